@@ -124,3 +124,11 @@ func StdoutClosed() <-chan struct{} {
 	}()
 	return closed
 }
+
+// Count returns "1 file" or "2 files", for a noun whose plural takes an s.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

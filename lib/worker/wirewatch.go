@@ -1,0 +1,71 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"time"
+
+	"ockit/lib/jsonl"
+	"ockit/lib/watch"
+)
+
+// spawned is a moment just before the caller started this process. The margin covers the start itself and
+// the coarse clock that stamps files.
+var spawned = time.Now().Add(-20 * time.Millisecond)
+
+// WireWatch is the watch that OpenClaw subscribes to. It writes only "change" and "unavailable",
+// because a 2026.9.6 Gateway ends the subscription on any other line.
+type WireWatch struct {
+	Scan     watch.Scan
+	Debounce time.Duration
+	// Announce writes a "change" as soon as the watches are in place. Otherwise one comes then only if
+	// files changed while the process started, since the caller cannot tell when watching began.
+	Announce bool
+}
+
+// Serve watches until in ends. The caller has read the request from it, and any further line is an error.
+func (w WireWatch) Serve(in *jsonl.Reader, out io.Writer) error {
+	ctx, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	go func() { stop(awaitEnd(in)) }()
+	lines := jsonl.NewWriter(out)
+	first, failing := true, false
+	for update := range watch.Updates(ctx, w.Scan, watch.Options{Debounce: w.Debounce}) {
+		if update.Err != nil && !failing {
+			log.Print(update.Err)
+			if err := lines.Encode("unavailable"); err != nil {
+				return err
+			}
+		}
+		if !first || w.Announce || update.Newest.After(spawned) && w.settle(ctx) {
+			if err := lines.Encode("change"); err != nil {
+				return err
+			}
+		}
+		first, failing = false, update.Err != nil
+	}
+	return failure(ctx)
+}
+
+// settle waits out the debounce, and reports whether the caller is still there.
+func (w WireWatch) settle(ctx context.Context) bool {
+	select {
+	case <-time.After(w.Debounce):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func awaitEnd(in *jsonl.Reader) error {
+	_, err := in.Next()
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err == nil:
+		return errors.New("a watch takes one request, and a second line came")
+	}
+	return err
+}
