@@ -102,6 +102,15 @@ func (d *Dir) newStage(opts WriteOptions) (*stage, error) {
 
 // newSpool serves macOS, NFS and FAT, which have no O_TMPFILE: the content waits in the temporary folder.
 func (d *Dir) newSpool(opts WriteOptions) (*stage, error) {
+	file, err := Scratch()
+	if err != nil {
+		return nil, err
+	}
+	return &stage{dir: d, file: file, opts: opts}, nil
+}
+
+// Scratch returns an empty file in the temporary folder. It has no name, so it is gone once closed.
+func Scratch() (*os.File, error) {
 	_, release := interrupt.Hold()
 	defer release()
 	file, err := os.CreateTemp("", "ockit")
@@ -112,7 +121,7 @@ func (d *Dir) newSpool(opts WriteOptions) (*stage, error) {
 		file.Close()
 		return nil, err
 	}
-	return &stage{dir: d, file: file, opts: opts}, nil
+	return file, nil
 }
 
 func (s *stage) fill(content io.Reader) error {
