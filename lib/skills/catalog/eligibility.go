@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ockit/lib/config"
+	"ockit/lib/jscompat"
 )
 
 // Host is what decides whether a skill can be used: the configuration, the agent, and the machine.
@@ -35,8 +36,8 @@ func lists(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(n string) bool { return strings.TrimSpace(n) == name })
 }
 
-// Missing lists the requirements of a skill that a host does not meet.
-type Missing struct {
+// Needs lists requirements of a skill.
+type Needs struct {
 	Bins    []string `json:"bins,omitempty"`
 	AnyBins []string `json:"anyBins,omitempty"` // one of them would do
 	Env     []string `json:"env,omitempty"`
@@ -44,44 +45,51 @@ type Missing struct {
 	OS      []string `json:"os,omitempty"` // the skill runs only there
 }
 
-// String names what is missing, and is "" if nothing is.
-func (m Missing) String() string {
+// String names the requirements, and is "" if there are none.
+func (n Needs) String() string {
 	var parts []string
 	add := func(kind string, names []string, conjunction string) {
 		if len(names) > 0 {
 			parts = append(parts, kind+" "+strings.Join(names, conjunction))
 		}
 	}
-	add("OS", m.OS, " or ")
-	add("binary", m.Bins, ", ")
-	add("binary", m.AnyBins, " or ")
-	add("variable", m.Env, ", ")
-	add("setting", m.Config, ", ")
+	add("OS", n.OS, " or ")
+	add("binary", n.Bins, ", ")
+	add("binary", n.AnyBins, " or ")
+	add("variable", n.Env, ", ")
+	add("setting", n.Config, ", ")
 	return strings.Join(parts, "; ")
 }
 
-// Missing returns what the skill needs and the host lacks. A skill marked "always" needs only its OS.
-func (h Host) Missing(e *Entry) Missing {
-	var m Missing
-	meta := e.Metadata
-	if meta == nil {
-		return m
+// Needs returns all that the skill asks of a host. One marked "always" asks only for its OS.
+func (e *Entry) Needs() Needs {
+	switch meta, r := e.Metadata, e.Requires(); {
+	case meta == nil:
+		return Needs{}
+	case meta.Always != nil && *meta.Always:
+		return Needs{OS: meta.OS}
+	default:
+		return Needs{Bins: r.Bins, AnyBins: r.AnyBins, Env: r.Env, Config: r.Config, OS: meta.OS}
 	}
-	if len(meta.OS) > 0 && !slices.Contains(meta.OS, h.Runtime.Platform) {
-		m.OS = meta.OS
+}
+
+// Missing returns what the skill needs and the host lacks.
+func (h Host) Missing(e *Entry) Needs {
+	hasBin := func(name string) bool {
+		_, found := slices.BinarySearchFunc(h.Runtime.Bins, name, jscompat.Compare)
+		return found
 	}
-	if meta.Always != nil && *meta.Always {
-		return m
+	n := e.Needs()
+	if slices.Contains(n.OS, h.Runtime.Platform) {
+		n.OS = nil
 	}
-	need := e.Requires()
-	hasBin := func(name string) bool { return slices.Contains(h.Runtime.Bins, name) }
-	m.Bins = without(need.Bins, hasBin)
-	if !slices.ContainsFunc(need.AnyBins, hasBin) {
-		m.AnyBins = need.AnyBins
+	if slices.ContainsFunc(n.AnyBins, hasBin) {
+		n.AnyBins = nil
 	}
-	m.Env = without(need.Env, func(name string) bool { return h.hasVariable(e, name) })
-	m.Config = without(need.Config, h.isOn)
-	return m
+	n.Bins = without(n.Bins, hasBin)
+	n.Env = without(n.Env, func(name string) bool { return h.hasVariable(e, name) })
+	n.Config = without(n.Config, h.isOn)
+	return n
 }
 
 func without(names []string, met func(string) bool) []string {

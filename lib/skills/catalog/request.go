@@ -1,9 +1,8 @@
 package catalog
 
 import (
-	"github.com/goccy/go-json/jsontext"
-
 	"ockit/lib/config"
+	"ockit/lib/skills/finding"
 )
 
 // DiscoveryRequest is the request of "discovery". Its plan and execution workspace are that of "watch".
@@ -17,6 +16,8 @@ type DiscoveryRequest struct {
 	// BundledSkillName asks for that one bundled skill in place of the roots.
 	BundledSkillName *string        `json:"bundledSkillName,omitzero"`
 	Status           *StatusRequest `json:"status,omitzero"`
+	// Explain asks for Discovery.Skipped. OpenClaw never sends it.
+	Explain bool `json:"explain,omitzero"`
 }
 
 // StatusRequest asks for each skill's tracking and card, and for the text of the card of one.
@@ -30,12 +31,14 @@ type Discovery struct {
 	ExecutionEntries []*Entry `json:"executionEntries"`
 	Runtime          Runtime  `json:"runtime"`
 	Status           *Status  `json:"status,omitzero"`
+	// Skipped says why each skill that is not among the entries is missing.
+	Skipped []*finding.Finding `json:"skipped,omitzero"`
 }
 
 // Runtime describes the machine that holds the skills.
 type Runtime struct {
 	Platform string   `json:"platform"`
-	Bins     []string `json:"bins"` // those of the programs in question that are on PATH
+	Bins     []string `json:"bins"` // those of the programs in question that are on PATH, sorted
 }
 
 // Status holds the facts that lie beside each skill's file.
@@ -47,10 +50,10 @@ type Status struct {
 
 // FileStatus is the part of Status for one skill.
 type FileStatus struct {
-	Name      string         `json:"name"`
-	FilePath  string         `json:"filePath"`
-	ClawHub   jsontext.Value `json:"clawhub,omitzero"`
-	SkillCard *SkillCard     `json:"skillCard,omitzero"`
+	Name      string     `json:"name"`
+	FilePath  string     `json:"filePath"`
+	ClawHub   any        `json:"clawhub,omitzero"` // a *clawhub.Link
+	SkillCard *SkillCard `json:"skillCard,omitzero"`
 }
 
 // SkillCard describes a skill's skill-card.md.

@@ -30,7 +30,7 @@ type Document struct {
 	Metadata   *catalog.Metadata // nil if there is no metadata.openclaw
 	Invocation catalog.Invocation
 	Title      string // the first top-level heading, or ""
-	Body       string // what follows the frontmatter, with LF line ends
+	BodyLines  int    // how many lines follow the frontmatter
 	Hash       string // the hex SHA-256 of the file's text
 	// Notes are the faults that did not stop the loading. They have no Path.
 	Notes []*finding.Finding
@@ -44,8 +44,8 @@ func Parse(data []byte) (*Document, error) {
 		return nil, finding.Frontmatter.At(1, "the file is saved as UTF-16").Fixed("save it as UTF-8")
 	}
 	text := d.decode(data)
-	b, found, err := d.split(text)
-	if err == nil && found {
+	b, body, err := d.split(text)
+	if err == nil && len(b.lines) > 0 {
 		err = d.readBlock(b)
 	}
 	if err != nil {
@@ -55,7 +55,8 @@ func Parse(data []byte) (*Document, error) {
 		UserInvocable:          d.flag(keyUserCalls, true),
 		DisableModelInvocation: d.flag(keyNoModel, false),
 	}
-	d.readTitle(text)
+	d.BodyLines = strings.Count(body, "\n")
+	d.readTitle(body, b.first+len(b.lines))
 	return d, nil
 }
 
@@ -94,27 +95,27 @@ func (d *Document) decode(data []byte) string {
 }
 
 // split parts the frontmatter from the body.
-func (d *Document) split(text string) (b block, found bool, err error) {
+func (d *Document) split(text string) (b block, body string, err error) {
 	start := strings.TrimLeftFunc(text, jscompat.IsSpace)
 	opening, rest, _ := strings.Cut(start, "\n")
 	if !isDelimiter(opening) {
-		d.Body = text
-		return b, false, nil
+		return b, text, nil
 	}
 	b.first = strings.Count(text[:len(text)-len(start)], "\n") + 2
 	if len(start) < len(text) {
 		d.note(finding.Dropped.At(1, "OpenClaw skips the skill, because blank space comes before the opening ---").
 			Fixed("make --- the very start of the file"))
 	}
-	for rest != "" {
-		var line string
-		if line, rest, _ = strings.Cut(rest, "\n"); isDelimiter(line) {
-			d.Body = rest
-			return b, true, nil
+	end := 0
+	for line := range strings.Lines(rest) {
+		if isDelimiter(line) {
+			// The copy lets the body's memory go while the values live on.
+			b.lines = strings.Split(strings.Clone(strings.TrimSuffix(rest[:end], "\n")), "\n")
+			return b, rest[end+len(line):], nil
 		}
-		b.lines = append(b.lines, line)
+		end += len(line)
 	}
-	return b, false, finding.Frontmatter.At(b.first-1, "the frontmatter is never closed").
+	return b, "", finding.Frontmatter.At(b.first-1, "the frontmatter is never closed").
 		Fixed("end it with a line that holds only ---")
 }
 
@@ -135,18 +136,18 @@ func (d *Document) flag(key string, unset bool) bool {
 	return unset
 }
 
-// readTitle finds the first "# Heading" of the body that is outside a code block.
-func (d *Document) readTitle(text string) {
-	number := strings.Count(text[:len(text)-len(d.Body)], "\n")
+// readTitle finds the first "# Heading" of the body that is outside a code block. The body starts after line number.
+func (d *Document) readTitle(body string, number int) {
 	fence, warned := "", false
-	for line := range strings.Lines(d.Body) {
+	for line := range strings.Lines(body) {
 		number++
 		title := heading(line)
 		switch {
 		case title == "":
 			fence = nextFence(fence, jscompat.Trim(line))
 		case fence == "":
-			if d.Title = title; strings.HasSuffix(title, "#") && !warned && strings.HasSuffix(jscompat.Trim(line), title) {
+			d.Title = strings.Clone(title)
+			if strings.HasSuffix(title, "#") && !warned && strings.HasSuffix(jscompat.Trim(line), title) {
 				d.note(finding.Title.At(number, "OpenClaw shows the title as %q", strings.TrimRight(title, "#")).
 					Fixed("end the heading with \" #\""))
 			}
