@@ -1,6 +1,7 @@
 package safefs
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -58,6 +59,17 @@ func (d *Dir) Lock() error {
 	d.locked = true
 	_ = unix.Unlinkat(d.fd, stageName, 0) // nearly always absent; one that stays fails the next write
 	return nil
+}
+
+// LockBoth locks two folders, which may be one, in an order that cannot deadlock.
+func LockBoth(a, b *Dir) error {
+	if cmp.Or(cmp.Compare(a.Info.Dev, b.Info.Dev), cmp.Compare(a.Info.Ino, b.Info.Ino)) > 0 {
+		a, b = b, a
+	}
+	if err := a.Lock(); err != nil || a.Info.SameFile(b.Info) {
+		return err
+	}
+	return b.Lock()
 }
 
 // Remove deletes an entry that is not a folder.
