@@ -28,11 +28,16 @@ func ReadAll(r io.Reader, limit int) ([]byte, error) {
 	return data, err
 }
 
+// endBytes is how much of each end of a refused line is remembered.
+const endBytes = 1 << 10
+
 // Reader splits a stream into lines.
 type Reader struct {
-	in       *bufio.Reader
-	limit    int
-	skipping bool // the rest of a refused line is still to come
+	in         *bufio.Reader
+	limit      int
+	borrowed   bool   // the last line lies in the buffer of in
+	skipping   bool   // the rest of a refused line is still to come
+	head, tail []byte // the ends of that line
 }
 
 // NewReader returns a Reader of lines of at most limit bytes, the LF included.
@@ -44,31 +49,67 @@ func NewReader(r io.Reader, limit int) *Reader {
 // after it comes io.EOF. A line fails with ErrTooLong as soon as it passes the limit, and the next
 // call goes on after it.
 func (r *Reader) Next() ([]byte, error) {
-	var line []byte
-	for {
-		chunk, err := r.in.ReadSlice('\n')
+	if err := r.skip(); err != nil {
+		return nil, err
+	}
+	var parts [][]byte // joined once, since growing one slice would copy a long line many times
+	for size := 0; ; {
+		line, err := r.in.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
-		switch {
-		case r.skipping && (more || err == nil):
-			r.skipping = more
-			continue
-		case r.skipping:
-			return nil, err
-		case len(line)+len(chunk) > r.limit:
-			r.skipping = more
+		switch size += len(line); {
+		case size > r.limit:
+			r.refuse(append(parts, line), more)
 			return nil, tooLong(r.limit)
-		case more || line != nil:
-			line = append(line, chunk...)
-		default:
-			line = chunk // the usual case needs no copy
-		}
-		if err == nil || errors.Is(err, io.EOF) && len(line) > 0 {
-			return bytes.TrimSuffix(line, []byte("\n")), nil
-		}
-		if !more {
+		case more:
+			parts = append(parts, bytes.Clone(line))
+			continue
+		case err != nil && (size == 0 || !errors.Is(err, io.EOF)):
 			return nil, err
+		}
+		if r.borrowed = parts == nil; !r.borrowed {
+			line = bytes.Join(append(parts, line), nil)
+		}
+		return bytes.TrimSuffix(line, []byte("\n")), nil
+	}
+}
+
+// Take is Next for a line that the caller keeps.
+func (r *Reader) Take() ([]byte, error) {
+	line, err := r.Next()
+	if r.borrowed {
+		line = bytes.Clone(line)
+	}
+	return line, err
+}
+
+// Refused reads to the end of the line that has just failed with ErrTooLong, and returns a little of
+// its start and of its end, from which a caller may learn whom to tell.
+func (r *Reader) Refused() (head, tail []byte) {
+	_ = r.skip() // the next call meets the error again
+	return r.head, r.tail
+}
+
+func (r *Reader) refuse(parts [][]byte, more bool) {
+	r.skipping, r.head, r.tail = more, bytes.Clone(parts[0][:min(len(parts[0]), endBytes)]), nil
+	for _, part := range parts {
+		r.remember(part)
+	}
+}
+
+func (r *Reader) remember(part []byte) {
+	r.tail = append(r.tail, part[max(0, len(part)-endBytes):]...)
+	r.tail = r.tail[max(0, len(r.tail)-endBytes):]
+}
+
+func (r *Reader) skip() error {
+	for r.skipping {
+		part, err := r.in.ReadSlice('\n')
+		r.remember(part)
+		if r.skipping = errors.Is(err, bufio.ErrBufferFull); !r.skipping {
+			return err
 		}
 	}
+	return nil
 }
 
 // Writer writes whole lines. It is safe for concurrent use, and it buffers nothing,
