@@ -91,6 +91,7 @@ func (p Program) run(args []string) error {
 	if len(args) > 0 && args[0] == completeArg {
 		return complete(os.Stdout, parser.Model.Node, args[1:])
 	}
+	yieldVersion(parser.Model.Node, args)
 	ctx, err := parser.Parse(args)
 	if err == nil {
 		return ctx.Run()
@@ -102,6 +103,16 @@ func (p Program) run(args []string) error {
 		usage.code = ExitFailure
 	}
 	return usage
+}
+
+// yieldVersion lets a command have a --version of its own, which the program's would otherwise hide.
+func yieldVersion(root *kong.Node, args []string) {
+	isVersion := func(flag *kong.Flag) bool { return flag.Name == "version" }
+	if len(args) > 0 {
+		if command := child(root, args[0]); command != nil && slices.ContainsFunc(command.Flags, isVersion) {
+			root.Flags = slices.DeleteFunc(root.Flags, isVersion)
+		}
+	}
 }
 
 // decodeString keeps an argument's bytes. kong's own mapper would spoil a file name that is not UTF-8.
