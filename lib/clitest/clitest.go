@@ -50,8 +50,8 @@ func build(dir string, names []string) error {
 }
 
 // Scripts runs the testscript files in testdata/script. HOME is an empty folder, and
-// "exits CODE PROGRAM ARG..." is exec with an exact status.
-func Scripts(t *testing.T) {
+// "exits CODE PROGRAM ARG..." is exec with an exact status. Each setup prepares every script further.
+func Scripts(t *testing.T, setups ...func(*testscript.Env)) {
 	t.Helper()
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
@@ -59,6 +59,9 @@ func Scripts(t *testing.T) {
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", env.WorkDir+"/home")
+			for _, setup := range setups {
+				setup(env)
+			}
 			return os.Mkdir(env.WorkDir+"/home", 0o755)
 		},
 	})
