@@ -28,6 +28,12 @@ type commands struct {
 	Show  showCmd  `cmd:"" help:"Show one skill in full."`
 	Check checkCmd `cmd:"" help:"Check skills for faults. Exits 1 on an error."`
 
+	Search  searchCmd  `cmd:"" help:"Search ClawHub."`
+	Install installCmd `cmd:"" help:"Install a skill from a folder, an archive, git or ClawHub."`
+	Update  updateCmd  `cmd:"" help:"Fetch installed skills again from where they came."`
+	Remove  removeCmd  `cmd:"" help:"Remove installed skills."`
+	Deps    depsCmd    `cmd:"" help:"Install the programs that a skill needs."`
+
 	Files filesCmd `cmd:"" default:"withargs" help:"Serve --files or --watch-files. The word itself may be left out."`
 }
 

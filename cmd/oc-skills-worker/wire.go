@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"ockit/lib/cli"
@@ -49,6 +50,10 @@ func (h host) serve(operation string) error {
 	switch operation {
 	case "watch":
 		return h.watch(in)
+	case "applyRoot":
+		return h.applyRoot(dialogue{in, out})
+	case "removeSkill":
+		return h.removeSkill(dialogue{in, out})
 	default:
 		return h.serveOne(operation, out)
 	}
@@ -65,6 +70,13 @@ func (h host) answer(operation string, request []byte) (any, error) {
 		return call(request, h.resolveResource)
 	case "readResources":
 		return call(request, h.readResources)
+	case "installDependencies":
+		return call(request, installDependencies)
+	case "recordSource":
+		return call(request, h.recordSource)
+	}
+	if strings.HasPrefix(operation, "clawhub") {
+		return h.tracking(operation, request)
 	}
 	return nil, fmt.Errorf("unknown operation %q", operation)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"io"
 	"io/fs"
+	"os"
 	"slices"
 
 	"ockit/lib/jscompat"
@@ -29,7 +30,7 @@ type SkillFile struct {
 // Entry is a file or folder of a skill. Its JSON is what a tree digest covers.
 type Entry struct {
 	Path   string `json:"path"`
-	Type   string `json:"type"` // "file" or "directory"
+	Type   string `json:"type"` // "file" or "directory"; from Survey also "symlink"
 	SHA256 string `json:"sha256,omitzero"`
 	Size   int64  `json:"-"`
 }
@@ -38,21 +39,30 @@ type Entry struct {
 type Tree []Entry
 
 // ReadTree hashes the skill in dir, leaving out its tracking folders and the top-level names in skip.
-// A link, a hard link or a special file is an error.
-func (w Workspace) ReadTree(dir string, links safefs.Links, skip ...string) (Tree, error) {
-	root, err := w.Jail.OpenDir(dir, links)
+// As in OpenClaw a link, a hard link or a special file is an error.
+func (w Workspace) ReadTree(dir string, skip ...string) (Tree, error) {
+	return (&treeReader{}).read(w.Jail, dir, skip)
+}
+
+// Survey is ReadTree for a skill that is not from ClawHub, and so may hold links.
+func (w Workspace) Survey(dir string, skip ...string) (Tree, error) {
+	return (&treeReader{links: true}).read(w.Jail, dir, skip)
+}
+
+type treeReader struct {
+	links  bool
+	tree   Tree
+	buffer [64 << 10]byte
+}
+
+func (r *treeReader) read(jail *safefs.Jail, dir string, skip []string) (Tree, error) {
+	root, err := jail.OpenDir(dir, safefs.Follow)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	reader := treeReader{buffer: make([]byte, 64<<10)}
-	err = reader.folder(root, "", append([]string{MetaDir, LegacyMetaDir}, skip...))
-	return reader.tree, err
-}
-
-type treeReader struct {
-	tree   Tree
-	buffer []byte
+	err = r.folder(root, "", append([]string{MetaDir, LegacyMetaDir}, skip...))
+	return r.tree, err
 }
 
 func (r *treeReader) folder(dir *safefs.Dir, prefix string, skip []string) error {
@@ -66,6 +76,10 @@ func (r *treeReader) folder(dir *safefs.Dir, prefix string, skip []string) error
 		case slices.Contains(skip, name):
 		case entry.IsDir():
 			err = r.subfolder(dir, name, prefix+name)
+		case r.links && entry.Type() == fs.ModeSymlink:
+			var target string
+			target, err = os.Readlink(dir.Path(name))
+			r.tree = append(r.tree, Entry{Path: prefix + name, Type: "symlink", SHA256: jscompat.Hash([]byte(target))})
 		default:
 			err = r.file(dir, name, prefix+name)
 		}
@@ -92,11 +106,11 @@ func (r *treeReader) file(dir *safefs.Dir, name, path string) error {
 		return err
 	}
 	defer f.Close()
-	if f.Info.Links > 1 {
+	if f.Info.Links > 1 && !r.links {
 		return &fs.PathError{Op: "hash", Path: f.Name(), Err: safefs.ErrLinked}
 	}
 	hash := sha256.New()
-	size, err := io.CopyBuffer(hash, io.LimitReader(f, f.Info.Size), r.buffer)
+	size, err := io.CopyBuffer(hash, io.LimitReader(f, f.Info.Size), r.buffer[:])
 	r.tree = append(r.tree, Entry{path, "file", hex.EncodeToString(hash.Sum(nil)), size})
 	return err
 }

@@ -64,7 +64,7 @@ func (l *Linker) Link(dir, skillKey string) *Link {
 }
 
 func (l *Linker) withoutOrigin(skillKey string) *Link {
-	slug, err := trackedSlug(skillKey)
+	slug, err := TrackedSlug(skillKey)
 	entry := l.lock.entry(slug)
 	if err != nil || entry == nil {
 		return nil
@@ -84,7 +84,7 @@ func (l *Linker) withoutOrigin(skillKey string) *Link {
 func (l *Linker) compare(link *Link, dir string, origin Origin) (err error) {
 	link.Registry, link.Slug = origin.Registry, origin.Slug
 	link.InstalledVersion, link.InstalledAt = origin.InstalledVersion, &origin.InstalledAt
-	if origin.Slug, err = trackedSlug(origin.Slug); err != nil {
+	if origin.Slug, err = TrackedSlug(origin.Slug); err != nil {
 		return fmt.Errorf("%s: %w", link.OriginPath, err)
 	}
 	link.Slug, link.LockPath = origin.Slug, l.lock.path

@@ -41,7 +41,8 @@ type Refusal struct {
 
 func (r *Refusal) Unwrap() error { return r.error }
 
-func refuse(code Code, format string, args ...any) error {
+// Refuse returns a *Refusal.
+func Refuse(code Code, format string, args ...any) error {
 	return &Refusal{code, fmt.Errorf(format, args...)}
 }
 
@@ -77,17 +78,17 @@ func (w Workspace) plan(ref Ref, version string) (*Plan, error) {
 	link := w.Linker().Link(dir, ref.Slug)
 	switch {
 	case link == nil:
-		return nil, refuse(Missing, "skill %q is not tracked as a ClawHub install", ref.Slug)
+		return nil, Refuse(Missing, "skill %q is not tracked as a ClawHub install", ref.Slug)
 	case !link.Valid:
 		return nil, &Refusal{Ambiguous, errors.New(link.Reason)}
 	case link.SkillFile.Path == "" || link.FileTreeSHA256 == "":
-		return nil, refuse(Ambiguous, "skill %q was installed without digests, so local edits cannot be ruled out", ref.Slug)
+		return nil, Refuse(Ambiguous, "skill %q was installed without digests, so local edits cannot be ruled out", ref.Slug)
 	}
 	if err := ref.names(link.Ref()); err != nil {
 		return nil, &Refusal{Ambiguous, err}
 	}
 	if link.InstalledVersion != version {
-		return nil, refuse(Modified, "skill %q is at version %q, not %q", ref.Slug, link.InstalledVersion, version)
+		return nil, Refuse(Modified, "skill %q is at version %q, not %q", ref.Slug, link.InstalledVersion, version)
 	}
 	plan := &Plan{
 		w.Dir, ref.String(), ref.Slug, version, *link.InstalledAt, dir,
@@ -103,21 +104,21 @@ func (w Workspace) plan(ref Ref, version string) (*Plan, error) {
 func (w Workspace) Verify(plan *Plan, dir string) error {
 	info, err := w.Jail.Stat(dir, safefs.NoFollow)
 	if err == nil && !info.IsDir() {
-		return refuse(Ambiguous, "skill %q is not a plain folder", plan.Slug)
+		return Refuse(Ambiguous, "skill %q is not a plain folder", plan.Slug)
 	}
 	instructions, err := w.Jail.ReadFile(filepath.Join(dir, plan.SkillFilePath), safefs.Follow, maxFileBytes)
 	if err != nil {
 		return &Refusal{Missing, err}
 	}
 	if jscompat.Hash(instructions) != plan.SkillFileSHA256 {
-		return refuse(Modified, "skill %q has local edits in %s", plan.Slug, plan.SkillFilePath)
+		return Refuse(Modified, "skill %q has local edits in %s", plan.Slug, plan.SkillFilePath)
 	}
-	tree, err := w.ReadTree(dir, safefs.NoFollow)
+	tree, err := w.ReadTree(dir)
 	if err != nil {
 		return &Refusal{Ambiguous, err}
 	}
 	if Digest(tree) != plan.FileTreeSHA256 {
-		return refuse(Modified, "skill %q has local edits", plan.Slug)
+		return Refuse(Modified, "skill %q has local edits", plan.Slug)
 	}
 	return nil
 }
@@ -147,7 +148,7 @@ func (w Workspace) Preflight(ref Ref, version, integrity string) (installed bool
 	link := w.Linker().Link(dir, ref.Slug)
 	if link == nil || !link.Valid || link.InstalledVersion != version ||
 		link.OwnerHandle != ref.OwnerHandle || link.Artifact.Integrity != integrity {
-		return false, refuse(Conflict, "%s@%s conflicts with the skill at %s", ref, version, dir)
+		return false, Refuse(Conflict, "%s@%s conflicts with the skill at %s", ref, version, dir)
 	}
 	return true, nil
 }

@@ -17,10 +17,10 @@ import (
 // NotScanned is the trust state of a skill that ClawHub lists but did not scan.
 const NotScanned = "not-scanned-by-clawhub"
 
-const (
-	publicRegistry = "https://clawhub.ai"
-	skillsShPrefix = "skills-sh:"
-)
+// PublicRegistry is ClawHub itself.
+const PublicRegistry = "https://clawhub.ai"
+
+const skillsShPrefix = "skills-sh:"
 
 var (
 	slugPattern     = lazyPattern(`^[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?$`)
@@ -61,6 +61,11 @@ func ParseRef(raw string) (ref Ref, err error) {
 	return ref, err
 }
 
+// Qualified reports whether text claims to say more than a slug.
+func Qualified(text string) bool {
+	return strings.HasPrefix(text, "@") || strings.HasPrefix(text, skillsShPrefix)
+}
+
 // String returns the form that ParseRef reads.
 func (r Ref) String() string {
 	switch {
@@ -90,8 +95,8 @@ func ValidSlug(raw string) (string, error) {
 	return slug, nil
 }
 
-// trackedSlug trims a slug that a lock file may hold. Early installs had fewer rules.
-func trackedSlug(raw string) (string, error) {
+// TrackedSlug trims a slug that a lock file may hold. Early installs had fewer rules.
+func TrackedSlug(raw string) (string, error) {
 	slug := jscompat.Trim(raw)
 	if slug == "" || strings.ContainsAny(slug, `/\`) || strings.Contains(slug, "..") {
 		return "", fmt.Errorf("invalid skill slug %q", raw)
@@ -107,7 +112,7 @@ func ownerHandle(raw string) (handle string, ok bool) {
 // BaseURL returns the registry to use: the given one, else the environment's, else the public one.
 func BaseURL(given string) string {
 	url := cmp.Or(jscompat.Trim(given), jscompat.Trim(os.Getenv("OPENCLAW_CLAWHUB_URL")), jscompat.Trim(os.Getenv("CLAWHUB_URL")))
-	return cmp.Or(strings.TrimRight(url, "/"), publicRegistry)
+	return cmp.Or(strings.TrimRight(url, "/"), PublicRegistry)
 }
 
 func storedRegistry(url string) string {

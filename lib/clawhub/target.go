@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"ockit/lib/jscompat"
 )
@@ -26,7 +25,7 @@ func (w Workspace) UpdateTarget(slug string, lock Lock, baseURL string) (UpdateT
 	origin, _, _ := w.readOrigin(dir) // an update mends a malformed one
 	entry := lock.entry(slug)
 	if origin == (Origin{}) && entry == nil {
-		return UpdateTarget{}, refuse(Missing, "skill %q is not tracked as a ClawHub install", slug)
+		return UpdateTarget{}, Refuse(Missing, "skill %q is not tracked as a ClawHub install", slug)
 	}
 	locked := recorded(entry, slug, "version")
 	target := UpdateTarget{BaseURL: cmp.Or(origin.Registry, baseURL), Ref: Ref{
@@ -46,10 +45,10 @@ func (w Workspace) UpdateTarget(slug string, lock Lock, baseURL string) (UpdateT
 func (w Workspace) UpdateSlug(requested string, lock Lock) (string, error) {
 	var ref Ref
 	var err error
-	if requested = jscompat.Trim(requested); strings.HasPrefix(requested, "@") || strings.HasPrefix(requested, skillsShPrefix) {
+	if requested = jscompat.Trim(requested); Qualified(requested) {
 		ref, err = ParseRef(requested)
 	} else {
-		ref.Slug, err = trackedSlug(requested)
+		ref.Slug, err = TrackedSlug(requested)
 	}
 	if err != nil {
 		return "", err
