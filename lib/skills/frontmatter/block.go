@@ -2,6 +2,8 @@ package frontmatter
 
 import (
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"ockit/lib/jscompat"
 )
@@ -89,14 +91,17 @@ func cutKey(line string) (key, value string) {
 	return key, jscompat.Trim(value)
 }
 
-// cutEntry is cutKey for the keys that people type: quoted too, or with a blank before the colon.
-// The scheme of a URL is no key.
+// cutEntry is cutKey for any key that people type: quoted, or of several words, or in another script.
+// A bare word needs no blank after its colon, unless it is the scheme of a URL.
 func cutEntry(line string) (key, value string) {
+	if key, value = cutKey(line); key != "" && !strings.HasPrefix(value, "//") {
+		return key, value
+	}
 	key, value, found := strings.Cut(line, ":")
-	if !found || strings.HasPrefix(value, "//") {
+	key = unquote(strings.TrimRight(key, " \t"))
+	if first, _ := utf8.DecodeRuneInString(key); !found || !unicode.IsLetter(first) || value != "" && !isIndented(value) {
 		return "", ""
 	}
-	key, _ = cutKey(unquote(strings.TrimRight(key, " \t")) + ":")
 	return key, jscompat.Trim(value)
 }
 

@@ -29,13 +29,10 @@ func (d *Document) repair(b block) (block, *finding.Finding) {
 	return b, nil
 }
 
-var tightKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w):([\[{])`) })
-
 // repairEntry rewrites one entry in place, or says why its meaning cannot be told.
 func (d *Document) repairEntry(entry block, fault *finding.Finding) *finding.Finding {
 	key, value := cutEntry(entry.lines[0])
-	text := entry.text()
-	if (strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")) && entry.rewrite(spaceColons) {
+	if entry.rewrite(toYAML11) {
 		return nil
 	}
 	if key == keyMetadata {
@@ -50,7 +47,8 @@ func (d *Document) repairEntry(entry block, fault *finding.Finding) *finding.Fin
 	if unclear := ambiguity(key, entry); unclear != nil {
 		return unclear
 	}
-	quoted := key + ": " + strconv.Quote(text)
+	typedKey, _, _ := strings.Cut(entry.lines[0], ":")
+	quoted := typedKey + ": " + strconv.Quote(entry.text())
 	if !openClawQuotes(key, value, entry) {
 		d.note(finding.Dropped.At(entry.first, "OpenClaw skips the skill, because the value of %s is not valid YAML", key).
 			Fixed("write %s", quoted))
@@ -76,9 +74,23 @@ func (b block) rewrite(change func(line string) string) bool {
 	return fault == nil
 }
 
-func spaceColons(line string) string {
-	key, _ := cutKey(line)
-	return key + tightKey().ReplaceAllString(line[len(key):], "${1}"+tightColon+"${2}")
+var tightKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w):([\[{])`) })
+
+// toYAML11 respells what is valid only in YAML 1.2: "key:{" within brackets, and a tab that follows the
+// indentation of a value.
+func toYAML11(line string) string {
+	text := strings.TrimLeft(line, " ")
+	if indent := line[:len(line)-len(text)]; strings.HasPrefix(text, "-\t") {
+		line = indent + "- " + strings.TrimLeft(text[1:], " \t")
+	} else if value := strings.TrimLeft(text, " \t"); indent != "" && !strings.HasPrefix(value, "-") {
+		if key, _ := cutKey(value); key == "" {
+			line = indent + strings.Repeat(" ", len(text)-len(value)) + value
+		}
+	}
+	if start := strings.IndexAny(line, "[{"); start >= 0 {
+		return line[:start] + tightKey().ReplaceAllString(line[start:], "${1}"+spaced+": ${2}")
+	}
+	return line
 }
 
 func expandTabs(line string) string {

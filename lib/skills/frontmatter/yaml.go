@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -19,8 +20,8 @@ import (
 // it is. Such characters pass through the parser disguised as ones of this private-use plane.
 const (
 	disguise = 0x100000
-	// tightColon stands for the colon of "key:{", which needs a blank in YAML 1.1.
-	tightColon = string(rune(disguise+':')) + ": "
+	// spaced marks the colon of "key:{", after which YAML 1.1 needed a blank put in.
+	spaced = string(rune(disguise + ':'))
 )
 
 // pair is one top-level key, its value, and the lines that they fill.
@@ -72,12 +73,14 @@ func pairsOf(root *yaml.Node, b block) ([]pair, *finding.Finding) {
 }
 
 // firstAtMargin returns the first line of a value that YAML 1.2 would have indented by a space, or 0.
+// The last bracket may stand at the margin.
 func (p pair) firstAtMargin() int {
-	rest := p.lines[1:]
-	for i, line := range rest {
-		closes := (strings.HasPrefix(line, "}") || strings.HasPrefix(line, "]")) &&
-			!strings.ContainsAny(line[1:], "]}") && !p.slice(i+1, len(p.lines)).wraps()
-		if !isBlank(strings.TrimLeft(line, "\t")) && line[0] != ' ' && !closes {
+	speaks := func(line string) bool { return !isBlank(strings.TrimLeft(line, " \t")) && line != "..." }
+	for i, line := range p.lines[1:] {
+		if !speaks(line) || line[0] == ' ' {
+			continue
+		}
+		if closes := strings.LastIndexAny(line, "]}") == 0 && !slices.ContainsFunc(p.lines[i+2:], speaks); !closes {
 			return p.first + 1 + i
 		}
 	}
@@ -101,7 +104,7 @@ func syntaxError(b block, err error) *finding.Finding {
 		Fixed("indent with spaces, close each bracket and quote, and quote text that holds \": \"")
 }
 
-// hide disguises control characters, line breaks that only YAML 1.1 knows, a question mark within a word,
+// hide disguises control characters, line breaks that only YAML 1.1 knows, a question mark within text,
 // and the backslash of the two escapes that only YAML 1.2 has.
 func hide(text string) string {
 	var out strings.Builder
@@ -112,7 +115,8 @@ func hide(text string) string {
 		case r == '\\':
 			hidden = !escaped && (text[i+1] == '/' || isSurrogateEscape(text[i+1:]))
 		case r == '?':
-			hidden = text[i+1] > ' ' || strings.TrimRight(text[strings.LastIndexAny(text[:i], "\n[{,")+1:i], " ") != ""
+			before, _ := utf8.DecodeLastRuneInString(strings.TrimRight(text[:i], " "))
+			hidden = text[i+1] > ' ' || !strings.ContainsRune("\n[{,:-", before)
 		case r < ' ':
 			hidden = r != '\t' && r != '\n'
 		case r >= 0x7F:
@@ -145,7 +149,7 @@ func reveal(n *yaml.Node) {
 			return unescape(undisguise(escapes))
 		})
 	}
-	n.Value = undisguise(strings.ReplaceAll(n.Value, tightColon, ":"))
+	n.Value = undisguise(strings.TrimSuffix(strings.ReplaceAll(n.Value, spaced+": ", ":"), spaced))
 	for _, child := range n.Content {
 		reveal(child)
 	}
