@@ -1,0 +1,39 @@
+// Command oc-gateway connects the kit's other programs to an OpenClaw Gateway.
+package main
+
+import (
+	"os"
+
+	"ockit/lib/cli"
+	"ockit/lib/jsonl"
+	"ockit/lib/workspace"
+)
+
+const description = `Serve workspaces to an OpenClaw Gateway, in place of "openclaw node run".
+
+Examples:
+
+    OPENCLAW_GATEWAY_TOKEN=... oc-gateway node --url ws://127.0.0.1:18789 --workspace ~/notes
+    oc-gateway node --pair https://gateway.example/j/CODE --workspace ~/notes --read-only
+    oc-gateway worker-argv memory`
+
+type commands struct {
+	Node       nodeCmd       `cmd:"" help:"Pair with a Gateway, and serve it memory, skills and files."`
+	WorkerArgv workerArgvCmd `cmd:"" help:"Print the command that starts a worker, as a JSON array, for other hosts."`
+}
+
+func main() {
+	cli.Program{Name: "oc-gateway", Description: description, Commands: &commands{}}.Main()
+}
+
+type workerArgvCmd struct {
+	Kind workspace.Kind `arg:"" enum:"memory,skills" help:"The worker: memory or skills."`
+}
+
+func (c *workerArgvCmd) Run() error {
+	argv, err := workspace.ResolveWorkspaceWorkerArgv(c.Kind)
+	if err != nil {
+		return err
+	}
+	return jsonl.NewWriter(os.Stdout).Encode(argv)
+}
