@@ -111,6 +111,12 @@ func (d *Dir) newSpool(opts WriteOptions) (*stage, error) {
 
 // Scratch returns an empty file in the temporary folder. It has no name, so it is gone once closed.
 func Scratch() (*os.File, error) {
+	if dir, err := (*Jail)(nil).OpenDir(os.TempDir(), Follow); err == nil {
+		defer dir.Close()
+		if fd, err := dir.openUnnamed(0o600); err == nil {
+			return os.NewFile(uintptr(fd), dir.Name()), nil
+		}
+	}
 	_, release := interrupt.Hold()
 	defer release()
 	file, err := os.CreateTemp("", "ockit")
