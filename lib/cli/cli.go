@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 )
@@ -92,7 +93,7 @@ func (p Program) run(args []string) error {
 		return complete(os.Stdout, parser.Model.Node, args[1:])
 	}
 	yieldVersion(parser.Model.Node, args)
-	ctx, err := parser.Parse(args)
+	ctx, err := parser.Parse(withDefault(parser.Model.Node, args))
 	if err == nil {
 		return ctx.Run()
 	}
@@ -101,6 +102,10 @@ func (p Program) run(args []string) error {
 		usage.hint = fmt.Sprintf("see %s %s --help", p.Name, args[0])
 	} else if p.Wire != nil {
 		usage.code = ExitFailure
+		// The default command would take a mistyped one for its workspace, and complain of something else.
+		if len(args) > 0 && !slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }) {
+			usage.error = fmt.Errorf("unknown command %q", args[0])
+		}
 	}
 	return usage
 }
@@ -113,6 +118,17 @@ func yieldVersion(root *kong.Node, args []string) {
 			root.Flags = slices.DeleteFunc(root.Flags, isVersion)
 		}
 	}
+}
+
+// withDefault names the default command when args start with one of its flags,
+// so that a later argument, such as a workspace named "list", is not taken for a command.
+func withDefault(root *kong.Node, args []string) []string {
+	if command := root.DefaultCmd; command != nil && len(args) > 0 {
+		if slices.ContainsFunc(command.Flags, func(flag *kong.Flag) bool { return "--"+flag.Name == args[0] }) {
+			return append([]string{command.Name}, args...)
+		}
+	}
+	return args
 }
 
 // decodeString keeps an argument's bytes. kong's own mapper would spoil a file name that is not UTF-8.

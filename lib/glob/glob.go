@@ -76,8 +76,8 @@ func (p *Pattern) match(segments []*segment, names []string) bool {
 	for n, s := range segments {
 		// ** may match no name at all, except at the end: "a/**" is what lies below a.
 		if s != nil || n == len(segments)-1 {
-			for i := len(names) - 1; i >= 0; i-- {
-				reached[i+1] = reached[i] && p.matchName(s, names[i])
+			for i, name := range slices.Backward(names) {
+				reached[i+1] = reached[i] && p.matchName(s, name)
 			}
 			reached[0] = false
 		}
