@@ -45,13 +45,19 @@ func (c *depsCmd) Run() error {
 	if item.Entry == nil {
 		return fmt.Errorf("skill %q does not load: %s", item.Name, cli.Printable(item.Reason))
 	}
+	if item.Missing != nil && len(item.Missing.OS) > 0 {
+		return fmt.Errorf("skill %q runs only on %q", item.Name, item.Missing.OS)
+	}
 	options, err := c.choose(item.Entry, cfg)
+	if err != nil {
+		return err
+	}
 	for _, option := range options {
 		if err := c.install(item.Entry, cfg, option); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // choose returns the recipes to run, which are none if the skill lacks no program.

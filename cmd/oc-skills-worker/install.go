@@ -83,6 +83,7 @@ func (*installCmd) Help() string {
 
 func (c *installCmd) Run() error {
 	req := install.Request{Source: strings.TrimSpace(c.Source), As: c.As, Version: c.Version, SHA256: c.SHA256}
+	req = req.SplitVersion()
 	kind := req.Kind()
 	switch _, err := download.ParseDigest(c.SHA256); {
 	case req.Source == "":

@@ -12,4 +12,4 @@ func TestMain(m *testing.M) { clitest.Main(m, binary) }
 
 func TestRecordedCases(t *testing.T) { clitest.Replay(t, "testdata/skills.jsonl", binary) }
 
-func TestScripts(t *testing.T) { clitest.Scripts(t) }
+func TestScripts(t *testing.T) { clitest.Scripts(t, withRegistry) }

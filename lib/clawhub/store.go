@@ -96,6 +96,9 @@ func (l Lock) entry(slug string) *jscompat.Object {
 	return jscompat.Member[*jscompat.Object](l.Skills, slug)
 }
 
+// Registry returns the registry that slug was installed from, or "".
+func (l Lock) Registry(slug string) string { return jscompat.Member[string](l.entry(slug), "registry") }
+
 // ReadLock returns the lock file, or an empty Lock if there is none.
 func (w Workspace) ReadLock() (Lock, error) {
 	doc, path, err := w.readMeta(w.Dir, lockName)

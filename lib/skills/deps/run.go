@@ -21,6 +21,8 @@ const (
 	maxOutputBytes = 1 << 20
 	// timedOut is the code of a command that ran out of time, as with timeout(1).
 	timedOut = 124
+	// notFound is the stderr that the wire gives a program that is missing.
+	notFound = "Command failed during launch or output capture (ENOENT)"
 )
 
 // OnPath reports whether a program can be run by this name.
@@ -58,7 +60,7 @@ func execute(ctx context.Context, argv, env []string, timeout time.Duration, liv
 	case errors.Is(err, context.DeadlineExceeded):
 		result.Code, result.Message = new(timedOut), fmt.Sprintf("%s did not finish in %v", argv[0], timeout)
 	case errors.Is(err, exec.ErrNotFound):
-		result.Message, result.Stderr = argv[0]+" is not on PATH", "spawn "+argv[0]+" ENOENT"
+		result.Message, result.Stderr = argv[0]+" is not on PATH", notFound
 	case err != nil:
 		result.Message, result.Stderr = err.Error(), cmp.Or(result.Stderr, err.Error())
 	case ran.Exit.Success():

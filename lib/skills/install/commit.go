@@ -38,18 +38,23 @@ func (g guard) check(dir string) error {
 }
 
 // commit puts the staged skill in the slug's folder, or with nothing staged removes that folder, and then
-// updates the lock file. After an error neither has changed.
+// updates the lock file. If a step fails, those before it are undone.
 func (s *stage) commit(ctx context.Context, j journal, old guard) error {
 	target, err := s.ws.InstallDir(j.Slug)
 	if err != nil {
 		return err
+	}
+	j.Version, j.Inode = 1, inode(s.dir, newName)
+	if j.Inode != 0 {
+		if err := s.build(flush); err != nil {
+			return err
+		}
 	}
 	skills, err := lockSkills(s.ws)
 	if err != nil {
 		return err
 	}
 	defer skills.Close()
-	j.Version, j.Inode = 1, inode(s.dir, newName)
 	m := move{stage: s.dir, skills: skills, name: filepath.Base(target), installs: j.Inode != 0}
 	if err := m.prepare(old); err != nil {
 		return err

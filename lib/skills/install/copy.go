@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 
 	"ockit/lib/archive"
 	"ockit/lib/safefs"
@@ -108,4 +109,30 @@ func checkLinks(root *os.Root) error {
 		}
 		return err
 	})
+}
+
+// flush writes the files below root to the disk, so that a power cut after the rename leaves none empty.
+func flush(root *os.Root) error {
+	names := make(chan string)
+	failures := make([]error, 16) // the disk serves requests that wait together in one pass
+	var group sync.WaitGroup
+	for i := range failures {
+		group.Go(func() {
+			for name := range names {
+				if f, err := root.Open(name); err == nil { // a file that we may not read goes without
+					failures[i] = cmp.Or(failures[i], f.Sync())
+					f.Close()
+				}
+			}
+		})
+	}
+	err := fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			names <- name
+		}
+		return err
+	})
+	close(names)
+	group.Wait()
+	return cmp.Or(err, cmp.Or(failures...))
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"ockit/lib/archive"
+	"ockit/lib/cli"
 	"ockit/lib/proc"
 )
 
@@ -122,7 +123,7 @@ func git(ctx context.Context, args ...string) (string, error) {
 	var out strings.Builder
 	result, err := proc.Run(ctx, proc.Command{Argv: append([]string{"git"}, args...), Env: env, Keeper: true}, &out)
 	if err == nil && !result.Exit.Success() {
-		err = fmt.Errorf("git failed (exit %v): %s", result.Exit, strings.Join(strings.Fields(result.StderrTail), " "))
+		err = fmt.Errorf("git failed (exit %v): %s", result.Exit, cli.Printable(strings.Join(strings.Fields(result.StderrTail), " ")))
 	}
 	return strings.TrimSpace(out.String()), err
 }

@@ -92,6 +92,18 @@ func (r Request) Kind() Kind {
 	return FromFolder
 }
 
+// SplitVersion reads a source such as "@owner/slug@1.2.0", unless a file has that name.
+func (r Request) SplitVersion() Request {
+	at := strings.LastIndexByte(r.Source, '@')
+	if _, err := os.Lstat(r.Source); err == nil || at < 1 || r.Version != "" || isGit(r.Source) || archive.Named(r.Source) {
+		return r
+	}
+	if _, err := clawhub.ParseRef(r.Source[:at]); err == nil {
+		r.Source, r.Version = r.Source[:at], r.Source[at+1:]
+	}
+	return r
+}
+
 func localPath(source string) string {
 	dir, _ := os.Getwd() // without it a relative path is not found, and is reported so
 	return safefs.Abs(dir, source)

@@ -130,7 +130,7 @@ func (in *Installer) find(name string) (found installed, err error) {
 	if found.dir, err = ws.InstallDir(found.slug); err != nil || found.slug[0] == '.' || strings.Contains(found.slug, "/") {
 		return found, fmt.Errorf("%q is not the name of a folder in %s", name, ws.SkillsDir())
 	}
-	if target, err := ws.UpdateTarget(found.slug, lock, ""); err == nil {
+	if target, err := ws.UpdateTarget(found.slug, lock, lock.Registry(found.slug)); err == nil {
 		found.hub = &target
 		return found, nil
 	}

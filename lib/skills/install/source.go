@@ -85,20 +85,29 @@ func RecordSource(ws clawhub.Workspace, origin *jscompat.Object) error {
 
 // A source is a folder, an archive or a repository, ready to be staged.
 type source struct {
-	origin sourceOrigin
-	name   string // the slug to fall back on
-	fill   func(ctx context.Context, s *stage) error
-	close  func() error
+	origin  sourceOrigin
+	name    string // the slug to fall back on
+	fill    func(ctx context.Context, s *stage) error
+	archive *download.File // nil for the other kinds
 }
 
 func (a attempt) fromSource() (result Result, err error) {
-	open := map[Kind]func(*source) error{FromFolder: a.openFolder, FromArchive: a.openArchive, FromGit: a.openGit}[a.Kind()]
-	src := &source{origin: sourceOrigin{Version: 1, Source: "path", Spec: localPath(a.Source)}, close: func() error { return nil }}
-	defer func() { _ = src.close() }()
 	if _, err := a.Workspace.ReadLock(); err != nil {
 		return result, err
 	}
-	if err := open(src); err != nil {
+	src := &source{origin: sourceOrigin{Version: 1, Source: "path", Spec: localPath(a.Source)}}
+	switch a.Kind() {
+	case FromGit:
+		err = a.openGit(src)
+	case FromArchive:
+		err = a.openArchive(src)
+	default:
+		err = a.openFolder(src)
+	}
+	if src.archive != nil {
+		defer src.archive.Close()
+	}
+	if err != nil {
 		return result, err
 	}
 	err = inStage(a.Workspace, func(ctx context.Context, s *stage) (err error) {
@@ -195,7 +204,7 @@ func (a attempt) openArchive(src *source) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	src.close = file.Close
+	src.archive = file
 	layout, top, err := layOut(context.Background(), file, "", []string{catalog.FileName})
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
