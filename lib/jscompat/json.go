@@ -12,7 +12,7 @@ func Parse(data []byte, v any) error {
 }
 
 // Stringify encodes v as JSON.stringify writes it: compact, with only the escapes that JSON requires.
-// A nil slice is []. Tag a field omitzero to leave it out as undefined would be.
+// A nil slice is []. Tag a field omitzero to leave it out as undefined would be. A map's keys are sorted.
 func Stringify(v any) ([]byte, error) {
-	return json.Marshal(v, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return json.Marshal(v, json.Deterministic(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }

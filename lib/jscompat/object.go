@@ -118,6 +118,9 @@ func readValue(dec *jsontext.Decoder) (value any, err error) {
 		return object, object.UnmarshalJSONFrom(dec)
 	case '[':
 		return readArray(dec)
+	case '"': // most values, and a token costs far less than a decode
+		token, err := dec.ReadToken()
+		return token.String(), err
 	}
 	err = json.UnmarshalDecode(dec, &value)
 	return value, err
