@@ -62,7 +62,7 @@ func Scripts(t *testing.T, setups ...func(*testscript.Env)) {
 			for _, setup := range setups {
 				setup(env)
 			}
-			return os.Mkdir(env.WorkDir+"/home", 0o755)
+			return os.MkdirAll(env.WorkDir+"/home", 0o755)
 		},
 	})
 }
