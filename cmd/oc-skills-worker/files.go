@@ -39,7 +39,7 @@ func (c *filesCmd) Run() error {
 func (c *filesCmd) complete(request *catalog.DiscoveryRequest, h host) error {
 	request.SourcePlan = catalog.WorkspacePlan(h.workspace)
 	if h.jail == nil || c.Config != "" {
-		cfg, err := config.Load(c.Config)
+		cfg, err := c.load()
 		if err != nil {
 			return err
 		}

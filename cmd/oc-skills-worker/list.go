@@ -32,8 +32,16 @@ func (s settings) open(workspace string) (string, *config.Config, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	cfg, err := config.Load(s.Config)
+	cfg, err := s.load()
 	return dir, cfg, err
+}
+
+func (s settings) load() (*config.Config, error) {
+	cfg, err := config.Load(s.Config)
+	if err == nil && !cfg.HasAgent(s.Agent) {
+		return nil, fmt.Errorf("the configuration has no agent %q", s.Agent)
+	}
+	return cfg, err
 }
 
 func (s settings) survey(workspace string) (skills.Inventory, error) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"reflect"
+	"runtime/debug"
 	"strings"
 
 	"ockit/lib/cli"
@@ -37,7 +38,11 @@ type commands struct {
 	Files filesCmd `cmd:"" default:"withargs" help:"Serve --files or --watch-files. The word itself may be left out."`
 }
 
+// gcPercent spares a scan most collections. What it keeps is small beside the files that pass through it.
+const gcPercent = 200
+
 func main() {
+	debug.SetGCPercent(gcPercent)
 	cli.Program{Name: "oc-skills-worker", Description: description, Commands: new(commands), Wire: wire}.Main()
 }
 

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"path/filepath"
 	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
 
 	"ockit/lib/clitest"
 )
@@ -12,4 +15,13 @@ func TestMain(m *testing.M) { clitest.Main(m, binary) }
 
 func TestRecordedCases(t *testing.T) { clitest.Replay(t, "testdata/skills.jsonl", binary) }
 
-func TestScripts(t *testing.T) { clitest.Scripts(t, withRegistry) }
+func TestRecordedReads(t *testing.T) { clitest.Replay(t, "testdata/reads.jsonl", binary) }
+
+func TestScripts(t *testing.T) {
+	examples, err := filepath.Abs("../../examples")
+	clitest.Must(t, err)
+	clitest.Scripts(t, withRegistry, func(env *testscript.Env) {
+		env.Setenv("EXAMPLES", examples)
+		env.Setenv("OPENCLAW_BUNDLED_SKILLS_DIR", env.WorkDir+"/bundled") // not those of an OpenClaw on PATH
+	})
+}

@@ -51,10 +51,22 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	c.expand(c.tree)
-	if err := c.Decode(c); err != nil {
+	if err := cmp.Or(c.Decode(c), c.checkPolicy()); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+// checkPolicy refuses a mistyped key of the install policy, which would otherwise leave it off.
+func (c *Config) checkPolicy() error {
+	value, _ := c.Lookup("security.installPolicy")
+	policy, _ := value.(object)
+	for key := range policy {
+		if key != "enabled" && key != "targets" && key != "exec" {
+			return fmt.Errorf("%s: security.installPolicy has the unknown key %q", c.Path, key)
+		}
+	}
+	return nil
 }
 
 // Decode fills v, a struct of the caller's own keys, from the whole configuration. An error names the
@@ -76,7 +88,7 @@ func (c *Config) Decode(v any) error {
 
 // Lookup returns the value at a dotted path such as "channels.slack.enabled".
 func (c *Config) Lookup(path string) (value any, ok bool) {
-	value, ok = c.tree, true
+	value = c.tree
 	for part := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {
 		switch parent := value.(type) {
 		case object:
@@ -111,6 +123,12 @@ func (c *Config) Agent(id string) Agent {
 		agent.Skills = c.Agents.Defaults.Skills
 	}
 	return agent
+}
+
+// HasAgent reports whether id is the default agent or a configured one.
+func (c *Config) HasAgent(id string) bool {
+	id = c.Agent(id).ID
+	return id == c.Agents.defaultID() || slices.ContainsFunc(c.Agents.all(), func(a Agent) bool { return a.ID == id })
 }
 
 // all returns the configured agents, in either spelling.

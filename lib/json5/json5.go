@@ -34,9 +34,10 @@ func Unmarshal(data []byte, v any) error {
 }
 
 // ToJSON returns data as compact JSON. Keys keep their order, repeated ones too, and decimal numbers keep
-// their digits. Infinity and NaN, which JSON cannot hold, are errors. Every error is a *SyntaxError.
+// their digits. What JSON cannot hold is an error: Infinity, NaN, and a string that is not UTF-8.
+// Every error is a *SyntaxError.
 func ToJSON(data []byte) ([]byte, error) {
-	r := reader{text: strings.TrimPrefix(jscompat.Decode(data), "\ufeff"), out: make([]byte, 0, len(data))}
+	r := reader{text: strings.TrimPrefix(string(data), "\ufeff"), out: make([]byte, 0, len(data))}
 	if err := r.value(0); err != nil {
 		return nil, err
 	}
@@ -62,6 +63,14 @@ func (r *reader) peek() rune {
 		return eof
 	}
 	c, _ := utf8.DecodeRuneInString(r.rest())
+	return c
+}
+
+// next steps over one character, and returns it.
+func (r *reader) next() rune {
+	c := r.peek()
+	_, size := utf8.DecodeRuneInString(r.rest())
+	r.pos += size
 	return c
 }
 
@@ -163,11 +172,10 @@ func (r *reader) key() error {
 	}
 	r.out = append(r.out, '"')
 	for first := true; ; first = false {
-		start, c := r.pos, r.peek()
-		if r.take(`\u`) {
+		start := r.pos
+		c := r.next()
+		if c == '\\' && r.take("u") {
 			c = r.hex(4)
-		} else if c != eof {
-			r.pos += utf8.RuneLen(c)
 		}
 		if !isIdentifier(c, first) {
 			if r.pos = start; first {

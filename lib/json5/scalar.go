@@ -14,7 +14,12 @@ func (r *reader) string(quote rune) error {
 	r.pos++
 	r.out = append(r.out, '"')
 	for {
-		r.out = append(r.out, r.takeWhile(func(c rune) bool { return c != quote && !needsEscape(c) })...)
+		run := r.takeWhile(func(c rune) bool { return c != quote && !needsEscape(c) })
+		if !utf8.ValidString(run) {
+			r.pos = start
+			return r.errorf("the string is not UTF-8; save the file as UTF-8")
+		}
+		r.out = append(r.out, run...)
 		switch c := r.peek(); c {
 		case eof, '\n', '\r':
 			r.pos = start
@@ -51,13 +56,11 @@ func (r *reader) putUnit(c rune) { r.out = fmt.Appendf(r.out, `\u%04x`, c) }
 
 // escape copies what follows a backslash.
 func (r *reader) escape() error {
-	c := r.peek()
-	if c == eof || r.take("\r\n") {
+	if r.take("\r\n") {
 		return nil
 	}
-	r.pos += utf8.RuneLen(c)
-	switch {
-	case isLineEnd(c):
+	switch c := r.next(); {
+	case c == eof || isLineEnd(c):
 	case strings.ContainsRune(`bfnrt"\`, c):
 		r.out = append(r.out, '\\', byte(c))
 	case c == 'v':

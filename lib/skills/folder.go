@@ -117,11 +117,11 @@ func (w *walker) admits(f, base *folder) bool {
 	if within(base.real) || source.FollowsAnyLink() || source.FollowsAllowedLinks() && slices.ContainsFunc(w.allowed, within) {
 		return true
 	}
-	fault := finding.Link.At(0, "the link leads out of its root, to %s", f.real).Fixed("copy the folder here instead")
+	fix := "copy the folder here instead"
 	if source.FollowsAllowedLinks() {
-		fault.Fixed("add %s to skills.load.allowSymlinkTargets", f.real)
+		fix = "add " + f.real + " to skills.load.allowSymlinkTargets"
 	}
-	w.fail(f, fault)
+	w.fail(f, finding.Link.At(0, "the link leads out of its root, to %s", f.real).Fixed("%s", fix))
 	return false
 }
 

@@ -90,7 +90,7 @@ func (r Reader) pack(dir string, b bundler) (*Bundle, error) {
 		err = b.addLinks()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the files of %s cannot be sent: %s", dir, err.Error()) // not wrapped, so never Missing
+		return nil, errors.New("the skill's files cannot be sent to another machine: " + err.Error()) // not wrapped, so never Missing
 	}
 	slices.SortFunc(b.Files, func(a, b catalog.Resource) int { return jscompat.Compare(a.Path, b.Path) })
 	return &b.Bundle, nil

@@ -194,9 +194,12 @@ func (w *walker) reportMisnamed(f *folder, entries []fs.DirEntry) {
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == catalog.FileName }) {
 		return
 	}
+	mistakes := []string{"skill.md", "skill.md.txt", "skill.md.md"}
+	if f.parent != nil && filepath.Base(f.parent.path) == "skills" {
+		mistakes = append(mistakes, "skills.md") // anywhere else it is probably a page about skills
+	}
 	for _, entry := range entries {
-		name := entry.Name()
-		if !entry.IsDir() && (strings.EqualFold(name, "skill.md") || strings.EqualFold(name, "skill.md.txt") || f.depth > 0 && strings.EqualFold(name, "skills.md")) {
+		if name := entry.Name(); !entry.IsDir() && slices.Contains(mistakes, strings.ToLower(name)) {
 			fault := finding.FileName.At(0, "the file is named %s, not %s", name, catalog.FileName).Fixed("rename it")
 			w.fail(f, fault.In(filepath.Join(f.path, name)))
 		}

@@ -17,6 +17,9 @@ type suite struct {
 
 var suites = []suite{
 	{"memory", memorySuite},
+	{"installs", installsSuite},
+	{"skills", skillsSuite},
+	{"node", nodeSuite},
 }
 
 func main() {

@@ -8,9 +8,9 @@ import (
 
 // Finding is one fault of one skill. As an error, it says why the skill does not load.
 type Finding struct {
-	Path    string `json:"path"`
-	Line    int    `json:"line,omitzero"` // 0 if it concerns the whole file
-	*Rule   `json:",embed"`
+	Path string `json:"path"`
+	Line int    `json:"line,omitzero"` // 0 if it concerns the whole file
+	*Rule
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
 }

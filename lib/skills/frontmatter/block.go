@@ -118,8 +118,11 @@ func isAlphanumeric(r rune) bool {
 
 func isIndented(line string) bool { return line != "" && (line[0] == ' ' || line[0] == '\t') }
 
-// isBlank reports whether a line is empty, or a comment at the margin.
-func isBlank(line string) bool { return jscompat.Trim(line) == "" || line[0] == '#' }
+// isBlank reports whether a line is empty or a comment. An indented "#12" may be a part of wrapped text.
+func isBlank(line string) bool {
+	text := jscompat.Trim(line)
+	return text == "" || line[0] == '#' || strings.HasPrefix(text, "# ")
+}
 
 // isBlockHeader reports whether a value is one such as "|" or ">-".
 func isBlockHeader(value string) bool {

@@ -13,16 +13,29 @@ import (
 
 // readBlock fills in the fields and the metadata.
 func (d *Document) readBlock(b block) error {
-	pairs, fault := parseYAML(b)
-	if fault != nil {
-		var repaired block
-		if repaired, fault = d.repair(b); fault == nil {
-			pairs, fault = parseYAML(repaired)
+	pairs, rest := cutSimple(b)
+	if len(rest.lines) > 0 {
+		more, fault := d.parseOrRepair(rest)
+		if fault != nil {
+			return fault
 		}
+		pairs = append(pairs, more...)
 	}
-	if fault != nil {
-		return fault
+	return d.readPairs(b, pairs)
+}
+
+func (d *Document) parseOrRepair(b block) ([]pair, *finding.Finding) {
+	pairs, fault := parseYAML(b)
+	if fault == nil {
+		return pairs, nil
 	}
+	if b, fault = d.repair(b); fault != nil {
+		return nil, fault
+	}
+	return parseYAML(b)
+}
+
+func (d *Document) readPairs(b block, pairs []pair) error {
 	r := fieldReader{Document: d, lineValues: b.lineValues()}
 	for _, p := range pairs {
 		if fault := r.read(p); fault != nil {
@@ -50,6 +63,9 @@ func (r *fieldReader) read(p pair) *finding.Finding {
 	value, err := r.value(p.value, 0)
 	if err != nil {
 		return finding.Frontmatter.At(p.first, "%s is too large: %v", key, err).Fixed("simplify it")
+	}
+	if p.json != nil {
+		value = p.json
 	}
 	text := r.flatten(key, value, p)
 	if fault := r.checkRepeats(key, text, p); fault != nil {

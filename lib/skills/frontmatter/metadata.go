@@ -1,6 +1,7 @@
 package frontmatter
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 // manifestKeys are the keys of metadata that OpenClaw reads, the current name first.
 var manifestKeys = []string{"openclaw", "clawdbot"}
 
+// maxNotes keeps a file with thousands of unknown keys quick to load.
+const maxNotes = 100
+
 // readMetadata finds the manifest in the value of metadata. OpenClaw parses the flattened text as JSON5,
 // and loses the manifest if that fails. YAML's reading of the value then stands in.
 func (r *fieldReader) readMetadata(value any, p pair) *finding.Finding {
@@ -20,7 +24,7 @@ func (r *fieldReader) readMetadata(value any, p pair) *finding.Finding {
 	text := r.Fields[keyMetadata]
 	tree, isMap := value.(*jscompat.Object)
 	lost := false
-	if !isMap || p.keepsLine() {
+	if !isMap || p.keepsLine() && (p.json == nil || p.wraps()) {
 		parsed, err := parseJSON5(text)
 		switch {
 		case err == nil:
@@ -62,10 +66,20 @@ func (s section) child(name string, object *jscompat.Object) section {
 	return section{s.doc, object, s.source, s.path + "." + name}
 }
 
-// ignore notes that a key has no effect, at the first line that mentions it.
+// ignore notes that a key has no effect.
 func (s section) ignore(key, why, fix string) {
-	line := max(0, slices.IndexFunc(s.source.lines, func(line string) bool { return strings.Contains(line, key) }))
-	s.doc.note(finding.Ignored.At(s.source.first+line, "%s.%s is ignored: %s", s.path, key, why).Fixed("%s", fix))
+	s.note(key, fmt.Sprintf("%s.%s is ignored: %s", s.path, key, why), fix)
+}
+
+// note places a message at the first line that mentions word.
+func (s section) note(word, message, fix string) {
+	if len(s.doc.Notes) >= maxNotes {
+		return
+	}
+	line := max(0, slices.IndexFunc(s.source.lines, func(line string) bool {
+		return slices.Contains(strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(` "':,[]{}`, r) }), word)
+	}))
+	s.doc.note(finding.Ignored.At(s.source.first+line, "%s", message).Fixed("%s", fix))
 }
 
 // allow notes every key but the known ones.
@@ -162,7 +176,7 @@ func (s section) platforms() []string {
 	names := s.list("os")
 	for _, name := range names {
 		if !slices.Contains(nodePlatforms, name) {
-			s.child("os", nil).ignore(name, "it matches no machine", "use darwin, linux or win32")
+			s.note(name, fmt.Sprintf("%s.os names %s, which matches no machine", s.path, name), "use darwin, linux or win32")
 		}
 	}
 	return names

@@ -80,9 +80,9 @@ var tightKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // indentation of a value.
 func toYAML11(line string) string {
 	text := strings.TrimLeft(line, " ")
-	if indent := line[:len(line)-len(text)]; strings.HasPrefix(text, "-\t") {
+	if indent := line[:len(line)-len(text)]; strings.HasPrefix(text, "-\t") || strings.HasPrefix(text, "- \t") {
 		line = indent + "- " + strings.TrimLeft(text[1:], " \t")
-	} else if value := strings.TrimLeft(text, " \t"); indent != "" && !strings.HasPrefix(value, "-") {
+	} else if value := strings.TrimLeft(text, " \t"); indent != "" && !strings.HasPrefix(value+" ", "- ") {
 		if key, _ := cutKey(value); key == "" {
 			line = indent + strings.Repeat(" ", len(text)-len(value)) + value
 		}

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"ockit/lib/jscompat"
 	"ockit/lib/skills/finding"
 )
 
@@ -27,6 +28,7 @@ const (
 // pair is one top-level key, its value, and the lines that they fill.
 type pair struct {
 	key, value *yaml.Node
+	json       *jscompat.Object // if set, the value, and the node is empty
 	block
 }
 
@@ -62,7 +64,7 @@ func pairsOf(root *yaml.Node, b block) ([]pair, *finding.Finding) {
 		if i+2 < len(root.Content) {
 			end = max(key.Line, root.Content[i+2].Line-1)
 		}
-		p := pair{key, root.Content[i+1], b.slice(key.Line-1, end)}
+		p := pair{key: key, value: root.Content[i+1], block: b.slice(key.Line-1, end)}
 		// A quote that is left open would swallow the keys below it.
 		if line := p.firstAtMargin(); line > 0 && p.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
 			return nil, finding.Frontmatter.At(line, "quoted text goes on at the margin").Fixed("close the quote, or indent the line")
@@ -167,7 +169,10 @@ func undisguise(text string) string {
 // members yields the keys and values of a map.
 func members(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
-		for i := 0; i < len(n.Content) && yield(n.Content[i], n.Content[i+1]); i += 2 {
+		for both := range slices.Chunk(n.Content, 2) {
+			if !yield(both[0], both[1]) {
+				return
+			}
 		}
 	}
 }
