@@ -3,6 +3,7 @@
 package jscompat
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,20 +17,38 @@ import (
 )
 
 // Decode turns bytes into text as Node does: one U+FFFD for each maximal invalid sequence. A BOM stays.
-func Decode(data []byte) string {
+func Decode(data []byte) string { return string(mend(data)) }
+
+func mend(data []byte) []byte {
 	if !utf8.Valid(data) {
 		data, _ = encoding.UTF8.NewDecoder().Bytes(data) // it replaces, and never fails
 	}
-	return string(data)
+	return data
 }
 
 // HashText returns the hex SHA-256 of what Decode makes of r, in constant memory.
 func HashText(r io.Reader) (string, error) {
-	hash := sha256.New()
-	if _, err := io.Copy(hash, encoding.UTF8.NewDecoder().Reader(r)); err != nil {
-		return "", err
+	hash, chunks := sha256.New(), bufio.NewScanner(r)
+	chunks.Split(wholeRunes)
+	for chunks.Scan() {
+		hash.Write(mend(chunks.Bytes()))
 	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
+	return hex.EncodeToString(hash.Sum(nil)), chunks.Err()
+}
+
+// wholeRunes splits off all of data but a last character that may be unfinished.
+func wholeRunes(data []byte, atEOF bool) (int, []byte, error) {
+	end := len(data)
+	for i := end - 1; !atEOF && i >= max(0, len(data)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(data[i]) {
+			end = i
+			break
+		}
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
 }
 
 // Hash returns the hex SHA-256 of data, the form of every digest on the wire.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,7 +24,7 @@ func asDir(f *File, err error) (*Dir, error) {
 }
 
 // Path returns the path of name, spelled from the path that the folder was opened by.
-func (d *Dir) Path(name string) string { return filepath.Join(d.Name(), name) }
+func (d *Dir) Path(name string) string { return strings.TrimSuffix(d.Name(), "/") + "/" + name }
 
 // Lstat describes an entry.
 func (d *Dir) Lstat(name string) (Info, error) {
