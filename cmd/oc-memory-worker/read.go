@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -33,6 +34,9 @@ func (c *listCmd) Run() error {
 	}
 	for _, path := range listing.Skipped {
 		log.Printf("skipping the extra path %s: it is a symbolic link", cli.Printable(path))
+	}
+	for _, path := range listing.Missing {
+		log.Printf("skipping the extra path %s: it does not exist", cli.Printable(path))
 	}
 	out := cli.Stdout()
 	switch {
@@ -128,10 +132,10 @@ func (c *readCmd) lines(otherwise int) int {
 func warnIfGarbled(note *memory.Note, from, lines int) error {
 	text, _, err := note.Lines(from, lines)
 	if err == nil {
-		err = memory.CheckText(text, from)
+		err = cmp.Or(memory.CheckText(text, from), memory.CheckLineEnds(note))
 	}
 	if bad, ok := errors.AsType[*memory.EncodingError](err); ok {
-		log.Printf("%s: %v, so an agent reads it garbled; %s", cli.Printable(note.Path), bad, bad.Fix())
+		log.Printf("%s: %v; %s", cli.Printable(note.Path), bad, bad.Fix)
 		return nil
 	}
 	return err

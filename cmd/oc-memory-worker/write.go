@@ -45,7 +45,7 @@ func readInput() ([]byte, error) {
 // explain adds the next step to the errors that have one.
 func explain(err error) error {
 	if bad, ok := errors.AsType[*memory.EncodingError](err); ok {
-		return cli.Hint(err, "nothing was written; %s", bad.Fix())
+		return cli.Hint(err, "nothing was written; %s", bad.Fix)
 	}
 	if _, ok := errors.AsType[*memory.ConflictError](err); ok {
 		return cli.Hint(err, "nothing was written; read the file again, and repeat the edit")

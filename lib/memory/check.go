@@ -40,11 +40,8 @@ func (w *Workspace) Check(s Sources, budget Budget) (Report, error) {
 	for _, err := range slices.Concat(l.failures, l.outside) {
 		c.failed(w.Dir, err)
 	}
-	extras, _ := w.extras(s) // run has accepted them
-	for _, src := range extras {
-		if _, err := safefs.Lstat(src.path); safefs.Missing(err) {
-			c.report("missing", src.path, "this extra path does not exist", "correct the path, or remove it")
-		}
+	for _, path := range l.found.Missing {
+		c.report("missing", path, "this extra path does not exist", "correct the path, or remove it")
 	}
 	for _, path := range l.found.Files {
 		c.note(path)
@@ -71,7 +68,7 @@ func (c *checker) report(code, path, message, fix string) {
 // failed reports why the file at path could not be read as text. A nil err reports nothing.
 func (c *checker) failed(path string, err error) {
 	if bad, ok := errors.AsType[*EncodingError](err); ok {
-		c.findings = append(c.findings, Finding{"encoding", c.Rel(path), bad.Line, bad.Error() + ", so an agent reads it garbled", bad.Fix()})
+		c.findings = append(c.findings, Finding{"encoding", c.Rel(path), bad.Line, bad.Error(), bad.Fix})
 		return
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
@@ -93,7 +90,7 @@ func (c *checker) note(path string) {
 	f, err := c.jail.Open(path, safefs.NoFollow)
 	if err == nil {
 		defer f.Close()
-		err = CheckText(f, 1)
+		err = cmp.Or(CheckText(f, 1), CheckLineEnds(f))
 	}
 	c.failed(path, err)
 }

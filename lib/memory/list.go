@@ -23,6 +23,7 @@ const repairDir = ".openclaw-repair"
 type Listing struct {
 	Files   []string `json:"files"`
 	Skipped []string `json:"skipped"` // extra paths that are links
+	Missing []string `json:"-"`       // extra paths that do not exist
 }
 
 // List finds the notes. A folder that cannot be read fails it, because a Gateway drops from its index
@@ -125,6 +126,8 @@ func (l *lister) extra(src source) {
 	}
 	l.set.Name(src.path)
 	switch info, err := safefs.Lstat(src.path); {
+	case safefs.Missing(err):
+		l.found.Missing = append(l.found.Missing, src.path)
 	case !l.ok(err):
 	case info.IsSymlink():
 		l.found.Skipped = append(l.found.Skipped, src.path)

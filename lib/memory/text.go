@@ -11,39 +11,43 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// EncodingError says that a note is not UTF-8, which is all that an agent can read.
+// EncodingError says that a text is saved in a form that an agent would misread.
 type EncodingError struct {
-	Line  int // of the first bad byte
-	UTF16 bool
+	Line         int
+	Problem, Fix string
 }
 
-func (e *EncodingError) Error() string {
-	if e.UTF16 {
-		return "it is UTF-16, not UTF-8"
-	}
-	return fmt.Sprintf("line %d is not UTF-8", e.Line)
-}
+func (e *EncodingError) Error() string { return e.Problem }
 
-// Fix says how to convert the note.
-func (e *EncodingError) Fix() string {
-	if e.UTF16 {
-		return "convert it: iconv -f UTF-16 -t UTF-8"
-	}
-	return "convert it from its encoding, for example: iconv -f WINDOWS-1252 -t UTF-8"
-}
+var (
+	errUTF16   = &EncodingError{1, "it is UTF-16, and an agent reads only UTF-8", "convert it: iconv -f UTF-16 -t UTF-8"}
+	errReturns = &EncodingError{1, "its lines end in CR alone, and an agent reads them as one", `convert it: tr '\r' '\n'`}
+)
 
 // CheckText reads r, whose first line has the number line, and returns an *EncodingError unless it is UTF-8.
 func CheckText(r io.Reader, line int) error {
 	in := bufio.NewReaderSize(r, 16)
 	if head, _ := in.Peek(4); isUTF16(head) { // a read error comes again below
-		return &EncodingError{line, true}
+		return errUTF16
 	}
 	var counter lineCounter
 	_, err := io.Copy(&counter, transform.NewReader(in, encoding.UTF8Validator))
 	if errors.Is(err, encoding.ErrInvalidUTF8) {
-		return &EncodingError{Line: line + counter.ended}
+		line += counter.ended
+		return &EncodingError{line, fmt.Sprintf("line %d is not UTF-8, and an agent reads it garbled", line),
+			"convert it from its encoding, for example: iconv -f WINDOWS-1252 -t UTF-8"}
 	}
 	return err
+}
+
+// CheckLineEnds returns an *EncodingError if the first line of a file ends as on the classic Mac OS.
+func CheckLineEnds(file io.ReaderAt) error {
+	head := make([]byte, 1024)
+	n, _ := file.ReadAt(head, 0) // whoever reads the text meets the error
+	if end := bytes.IndexAny(head[:n], "\r\n"); end >= 0 && end < n-1 && head[end] == '\r' && head[end+1] != '\n' {
+		return errReturns
+	}
+	return nil
 }
 
 // isUTF16 knows a text by its byte order mark, or by the zero halves of its first two letters.

@@ -67,7 +67,7 @@ func (f Files) Append(path string, text []byte) error {
 	return f.append(path, text, false, func(old *safefs.File) error {
 		head := make([]byte, 4)
 		if n, _ := old.Read(head); isUTF16(head[:n]) { // UTF-8 added to it could be read as neither
-			return fmt.Errorf("append to %s: %w", path, &EncodingError{1, true})
+			return fmt.Errorf("append to %s: %w", path, errUTF16)
 		}
 		return nil
 	})
