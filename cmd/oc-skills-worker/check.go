@@ -69,7 +69,8 @@ func (c *checkCmd) print(report lint.Report) error {
 	out := cli.Stdout()
 	printFindings(out, report.Findings)
 	err := out.Flush()
-	log.Printf("checked %s: %s, %s", cli.Count(report.Skills, "skill"), cli.Count(report.Errors, "error"), cli.Count(report.Warnings, "warning"))
+	log.Printf("checked %s: %s, %s",
+		cli.Count(report.Skills, "skill"), cli.Count(report.Errors, "error"), cli.Count(report.Warnings, "warning"))
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"ockit/lib/cli"
 	"ockit/lib/config"
 	"ockit/lib/jsonl"
+	"ockit/lib/safefs"
 	"ockit/lib/skills"
 )
 
@@ -38,10 +39,18 @@ func (s settings) open(workspace string) (string, *config.Config, error) {
 
 func (s settings) load() (*config.Config, error) {
 	cfg, err := config.Load(s.Config)
-	if err == nil && !cfg.HasAgent(s.Agent) {
+	if err != nil {
+		return nil, err
+	}
+	if !cfg.HasAgent(s.Agent) {
 		return nil, fmt.Errorf("the configuration has no agent %q", s.Agent)
 	}
-	return cfg, err
+	for _, dir := range cfg.Skills.Load.ExtraDirs {
+		if _, err := os.Stat(config.UserPath(dir)); safefs.Missing(err) {
+			log.Printf("%s: skills.load.extraDirs names %q, which does not exist", cfg.Path, dir)
+		}
+	}
+	return cfg, nil
 }
 
 func (s settings) survey(workspace string) (skills.Inventory, error) {

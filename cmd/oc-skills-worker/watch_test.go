@@ -89,3 +89,18 @@ func TestEventsNameTheSkill(t *testing.T) {
 	child.Send(`{"id":7,"operation":"readInstructions","filePath":"` + root + `/ws/skills/b/SKILL.md"}`)
 	child.Expect(`{"id":7,"result":""}`)
 }
+
+func TestWireWatchOutlivesTheKernelsLimit(t *testing.T) {
+	// The limit is that of a new user namespace, so nothing else feels it.
+	limited := []string{"unshare", "-r", "sh", "-c", `echo 1 >/proc/sys/user/max_inotify_watches && exec "$@"`, "sh"}
+	if err := exec.Command(limited[0], append(limited[1:], "true")...).Run(); err != nil {
+		t.Skip("no user namespace:", err)
+	}
+	root := clitest.Tree(t, clitest.Files{"ws/skills/a/SKILL.md": ""})
+	child := clitest.Start(t, exec.Command(limited[0], append(limited[1:], binary, root+"/ws", root, "watch")...))
+	child.Send(strings.ReplaceAll(planRequest, "ROOT", root))
+	child.Expect(`"change"`)
+	clitest.Write(t, root, clitest.Files{"ws/skills/a/SKILL.md": "x"})
+	child.Expect(`"change"`)
+	clitest.Eventually(t, "a warning", func() bool { return strings.Contains(child.Stderr(), "refused a watch") })
+}

@@ -11,7 +11,7 @@ import (
 )
 
 // Getenv returns a variable as an OpenClaw process would see it: from the environment, else from the
-// .env file in Dir, else from the key "env".
+// .env file in Dir, else from the key "env.vars".
 func (c *Config) Getenv(name string) string { return cmp.Or(os.Getenv(name), c.env[name]) }
 
 var dotenvLine = sync.OnceValue(func() *regexp.Regexp {
@@ -19,16 +19,14 @@ var dotenvLine = sync.OnceValue(func() *regexp.Regexp {
 		`(?:"([^"]*)"|'([^']*)'|([^#\r\n]*))`)
 })
 
-// readEnv returns the variables of the key "env", overlaid with those of the file dotenv.
+// readEnv returns the variables of the key "env.vars", overlaid with those of the file dotenv.
 func readEnv(dotenv string, tree object) (map[string]string, error) {
 	env := map[string]string{}
 	block, _ := tree["env"].(object)
 	vars, _ := block["vars"].(object)
-	for _, settings := range []object{vars, block} {
-		for name, value := range settings {
-			if text, ok := value.(string); ok && !strings.Contains(text, "${") {
-				env[name] = text
-			}
+	for name, value := range vars {
+		if text, ok := value.(string); ok && !strings.Contains(text, "${") {
+			env[name] = text
 		}
 	}
 	data, err := readFile(nil, dotenv)

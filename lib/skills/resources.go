@@ -222,7 +222,8 @@ func (b *bundler) add(resource catalog.Resource, size int64) error {
 // isPortable reports whether Windows and macOS could store a file under the same path.
 func isPortable(name string) bool {
 	forbidden := func(r rune) bool { return r < ' ' || r == 0x7F || strings.ContainsRune(`\<>:"|?*`, r) }
-	if jscompat.Len(name) > maxResourcePath || !utf8.ValidString(name) || !norm.NFC.IsNormalString(name) || strings.ContainsFunc(name, forbidden) {
+	normal := utf8.ValidString(name) && norm.NFC.IsNormalString(name)
+	if !normal || jscompat.Len(name) > maxResourcePath || strings.ContainsFunc(name, forbidden) {
 		return false
 	}
 	for part := range strings.SplitSeq(strings.ToLower(name), "/") {

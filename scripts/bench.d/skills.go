@@ -27,6 +27,15 @@ var skillMetadata = []string{
 `,
 }
 
+const skillText = `---
+name: %[1]s
+description: Summarise %[1]s. Use when the user asks what changed since last week.
+%[2]s---
+
+# About %[1]s
+
+%[3]s`
+
 const skillStep = "- Read the report, compare it with the last one, and list what changed. Ask before you delete.\n"
 
 // skillSet is a workspace of generated skills, and a configuration whose limits let them all load.
@@ -46,8 +55,7 @@ func (s skillSet) lastName() string { return fmt.Sprintf("report-%05d", s.count-
 func (s skillSet) write() error {
 	for i := range s.count {
 		name := fmt.Sprintf("report-%05d", i)
-		text := fmt.Sprintf("---\nname: %s\ndescription: Summarise report %d. Use when the user asks what changed since last week.\n%s---\n\n# Report %[2]d\n\n%[4]s",
-			name, i, skillMetadata[i%len(skillMetadata)], strings.Repeat(skillStep, 20))
+		text := fmt.Sprintf(skillText, name, skillMetadata[i%len(skillMetadata)], strings.Repeat(skillStep, 20))
 		if err := writeFile(filepath.Join(s.workspace(), "skills", name, "SKILL.md"), text); err != nil {
 			return err
 		}

@@ -109,6 +109,9 @@ func GatewayPlan(workspace string, cfg *config.Config, agent config.Agent) *Sour
 		add(dir, SourceExtra, TierExtra)
 	}
 	add(plan.BundledSkillsDir, SourceBundled, TierBundled)
+	if plan.BundledSkillsDir != "" && agent.ID == cfg.Agent("").ID {
+		add(filepath.Join(plan.BundledSkillsDir, "..", "custodian-skills"), SourceCustodian, TierBundled)
+	}
 	add(filepath.Join(agent.Dir, "workshop-skills"), SourceWorkshop, TierWorkshop)
 	add(plan.ManagedSkillsDir, SourceManaged, TierManaged)
 	// A Gateway with a state folder of its own is isolated from the user's skills.

@@ -59,6 +59,10 @@ type fieldReader struct {
 
 func (r *fieldReader) read(p pair) *finding.Finding {
 	key := jscompat.Trim(keyText(p.key))
+	if first, _ := utf8.DecodeRuneInString(p.lines[0]); first > unicode.MaxASCII && jscompat.IsSpace(first) && r.Lines[keyMetadata] != 0 {
+		return finding.Frontmatter.At(p.first, "%U indents the line, which YAML takes for text; requirements would be lost", first).
+			Fixed("indent with plain spaces")
+	}
 	r.repeated, r.garbled = nil, false
 	value, err := r.value(p.value, 0)
 	if err != nil {

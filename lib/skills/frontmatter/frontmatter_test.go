@@ -43,6 +43,7 @@ var fields = []struct{ block, key, want, notes string }{
 	{"a:\n  - [what?, b?c]", "a", `[["what?","b?c"]]`, ""},
 	{"a:\n  b: {c:{d:[1]}}", "a", `{"b":{"c":{"d":[1]}}}`, ""},
 	{"a:\n  -\tb", "a", `["b"]`, ""},
+	{"a: '\U00100001 \x01'", "a", "\U00100001 \x01", ""},
 	{"a: {{name}}", "a", `{"{ name }":null}`, ""},
 	{"a: &x b\nc: *x", "c", "b", ""},
 	{"description: Use when: a, or: b\nsee also: c", "description", "Use when: a, or: b", ""},
@@ -121,11 +122,12 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		bomb = append(bomb, fmt.Sprintf("a%d: &a%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d ,", i), 9)))
 	}
 	for text, want := range map[string]string{
-		"---\nname: a\n":          "line 1: the frontmatter is never closed",
-		"\xff\xfe-\x00-\x00-\x00": "line 1: the file is saved as UTF-16",
-		wrap("- a"):               "line 2: the frontmatter is not a map",
-		wrap("a: b\n...\nc: d"):   "broken YAML",
-		wrap("  a: b\nc: d"):      "broken YAML",
+		"---\nname: a\n":                           "line 1: the frontmatter is never closed",
+		"\xff\xfe-\x00-\x00-\x00":                  "line 1: the file is saved as UTF-16",
+		wrap("metadata:\n\u00a0openclaw: {os: a}"): "line 3: U+00A0 indents the line",
+		wrap("- a"):                                "line 2: the frontmatter is not a map",
+		wrap("a: b\n...\nc: d"):                    "broken YAML",
+		wrap("  a: b\nc: d"):                       "broken YAML",
 		wrap("a: b\nmetadata:\n\topenclaw:\n\t\talways: true"):  "line 4: metadata holds broken YAML: a tab indents the line",
 		wrap(`metadata: {"openclaw": {"requires": {}}`):         "metadata holds broken YAML",
 		wrap(`metadata: '{"openclaw": {"requires": '`):          "its requirements would be lost",

@@ -15,7 +15,7 @@ import (
 var manifestKeys = []string{"openclaw", "clawdbot"}
 
 // maxNotes keeps a file with thousands of unknown keys quick to load.
-const maxNotes = 100
+const maxNotes = 30
 
 // readMetadata finds the manifest in the value of metadata. OpenClaw parses the flattened text as JSON5,
 // and loses the manifest if that fails. YAML's reading of the value then stands in.

@@ -18,9 +18,9 @@ import (
 )
 
 // OpenClaw's parser follows YAML 1.2 and ours 1.1, which refuses or misreads some text that 1.2 takes as
-// it is. Such characters pass through the parser disguised as ones of this private-use plane.
+// it is. Such characters pass through the parser disguised as ones of a plane that Unicode leaves empty.
 const (
-	disguise = 0x100000
+	disguise = 0xD0000
 	// spaced marks the colon of "key:{", after which YAML 1.1 needed a blank put in.
 	spaced = string(rune(disguise + ':'))
 )
@@ -51,7 +51,7 @@ func parseYAML(b block) ([]pair, *finding.Finding) {
 	case document.Content[0].Kind != yaml.MappingNode:
 		return nil, finding.Frontmatter.At(b.first, "the frontmatter is not a map").Fixed("write one \"key: value\" a line")
 	}
-	if strings.Contains(text, "\xf4") { // how every disguised character starts
+	if strings.Contains(text, "\xf3") { // how every disguised character starts
 		reveal(&document)
 	}
 	return pairsOf(document.Content[0], b)
@@ -141,7 +141,7 @@ func isSurrogateEscape(text string) bool {
 }
 
 var hiddenEscapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:\x{10005C}(?:/|u[[:xdigit:]]{4}))+`)
+	return regexp.MustCompile(`(?:\x{D005C}(?:/|u[[:xdigit:]]{4}))+`)
 })
 
 // reveal undoes hide in every scalar below n.
@@ -159,7 +159,7 @@ func reveal(n *yaml.Node) {
 
 func undisguise(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r >= disguise {
+		if r&^0xFFFF == disguise {
 			return r - disguise
 		}
 		return r

@@ -120,14 +120,14 @@ func slugOf(name string) string {
 }
 
 func (c *checker) lengths() {
-	if n := utf8.RuneCountInString(c.Doc.Description()); n > maxDescription {
-		c.add(finding.Description.At(c.Doc.Lines["description"], "the description has %d characters, and the limit is %d", n, maxDescription).
-			Fixed("move detail into the instructions"))
+	bound := func(rule *finding.Rule, key string, limit int) {
+		if n := utf8.RuneCountInString(c.Doc.Fields[key]); n > limit {
+			c.add(rule.At(c.Doc.Lines[key], "the %s has %d characters, and the limit is %d", key, n, limit).
+				Fixed("move detail into the instructions"))
+		}
 	}
-	if n := utf8.RuneCountInString(c.Doc.Fields["compatibility"]); n > maxCompatibility {
-		c.add(finding.Format.At(c.Doc.Lines["compatibility"], "compatibility has %d characters, and the limit is %d", n, maxCompatibility).
-			Fixed("move detail into the instructions"))
-	}
+	bound(finding.Description, "description", maxDescription)
+	bound(finding.Format, "compatibility", maxCompatibility)
 	if n := c.Doc.BodyLines; n > maxBodyLines {
 		c.add(finding.Format.At(0, "the instructions have %d lines, and the format recommends at most %d", n, maxBodyLines).
 			Fixed("move detail into other files of the skill"))
@@ -164,7 +164,7 @@ func (c *checker) bundle() {
 	if bundle, err := (skills.Reader{}).Bundle(c.Dir, false); err != nil {
 		c.add(finding.Bundle.At(0, "%v", err).Fixed("rename the file, or %s", fix))
 	} else if len(bundle.LeftOut) > 0 {
-		c.add(finding.Bundle.At(0, "OpenClaw cannot send the skill's files to another machine, because of %s", strings.Join(bundle.LeftOut, ", ")).
-			Fixed(fix))
+		culprits := strings.Join(bundle.LeftOut, ", ")
+		c.add(finding.Bundle.At(0, "OpenClaw cannot send the skill's files to another machine, because of %s", culprits).Fixed(fix))
 	}
 }
