@@ -10,6 +10,7 @@ import (
 	"iter"
 	"log"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,9 @@ const (
 	maxDebounces = 5
 	// retryKernel is how long to poll before asking again for the watches that the kernel refused.
 	retryKernel = time.Minute
+	// tidyAfter is the rest after which a scan's garbage goes back to the system. A watcher at rest allocates
+	// too little to start a collection. It exceeds interval, so polling does not pay for it.
+	tidyAfter = 2 * time.Second
 )
 
 // Scan finds the files to watch and tells s of them. It should go on past a folder that it cannot read,
@@ -84,7 +88,9 @@ func Updates(ctx context.Context, scan Scan, opts Options) iter.Seq[Update] {
 				set.stop()
 				return
 			}
+			tidy := time.AfterFunc(tidyAfter, debug.FreeOSMemory)
 			set.wait(ctx, opts.Debounce)
+			tidy.Stop()
 			// Nothing is lost before the next watches: the scan places each one before it looks.
 			set.stop()
 			old = set

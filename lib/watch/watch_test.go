@@ -10,7 +10,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -174,4 +177,22 @@ func TestFailingScanDeletesNothing(t *testing.T) {
 	m.reach(clitest.Files{"hidden/a.md": "1", "hidden/b.md": "1", "seen/c.md": "1"})
 	failing.Store(false)
 	m.reach(clitest.Files{"hidden/a.md": "1", "seen/c.md": "1"})
+}
+
+func TestWatcherAtRestReturnsItsMemory(t *testing.T) {
+	forced := func() uint32 {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return stats.NumForcedGC
+	}
+	if runtime.GOOS != "linux" {
+		t.Skip("a watcher that polls is never at rest")
+	}
+	before := forced()
+	ctx, cancel := context.WithCancel(t.Context())
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer cancel()
+	watching.Go(func() { _ = slices.Collect(Updates(ctx, markdown(t.TempDir()), Options{})) })
+	clitest.Eventually(t, "a collection is forced", func() bool { return forced() > before })
 }
