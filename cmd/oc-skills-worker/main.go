@@ -39,7 +39,7 @@ type commands struct {
 }
 
 // gcPercent spares a scan most collections. What it keeps is small beside the files that pass through it.
-const gcPercent = 200
+const gcPercent = 150
 
 func main() {
 	debug.SetGCPercent(gcPercent)
