@@ -40,6 +40,19 @@ type object = map[string]any
 // Load reads the file at path, which must exist. For "" it reads the file that OpenClaw would use, and
 // returns the defaults if there is none.
 func Load(path string) (*Config, error) {
+	c, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	c.expand(c.tree)
+	if err := cmp.Or(c.Decode(c), c.checkPolicy()); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Read is Load for a caller with its own rules for ${VAR}, which stays as written. It fills only Path.
+func Read(path string) (*Config, error) {
 	c := &Config{Path: cmp.Or(path, Find())}
 	var err error
 	if c.tree, err = readTree(c.Path); path == "" && errors.Is(err, errAbsent) {
@@ -48,10 +61,6 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	if c.env, err = readEnv(filepath.Join(Dir(), ".env"), c.tree); err != nil {
-		return nil, err
-	}
-	c.expand(c.tree)
-	if err := cmp.Or(c.Decode(c), c.checkPolicy()); err != nil {
 		return nil, err
 	}
 	return c, nil
