@@ -29,16 +29,22 @@ func readEnv(dotenv string, tree object) (map[string]string, error) {
 			env[name] = text
 		}
 	}
-	data, err := readFile(nil, dotenv)
-	if safefs.Missing(err) {
-		return env, nil
-	} else if err != nil {
+	if err := ReadDotenv(dotenv, env); err != nil && !safefs.Missing(err) {
 		return nil, err
+	}
+	return env, nil
+}
+
+// ReadDotenv adds the variables of a .env file to env.
+func ReadDotenv(path string, env map[string]string) error {
+	data, err := readFile(nil, path)
+	if err != nil {
+		return err
 	}
 	for _, m := range dotenvLine().FindAllStringSubmatch(string(data), -1) {
 		env[m[1]] = cmp.Or(m[2], m[3], strings.TrimSpace(m[4]), env[m[1]])
 	}
-	return env, nil
+	return nil
 }
 
 var reference = sync.OnceValue(func() *regexp.Regexp {
