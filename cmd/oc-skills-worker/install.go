@@ -58,7 +58,7 @@ func (f fetchFlags) installer(workspace string, force bool) (*install.Installer,
 		return nil, err
 	}
 	return &install.Installer{
-		Workspace: clawhub.Workspace{Dir: dir}, Policy: f.gate(cfg), Registry: f.Registry,
+		Workspace: clawhub.Workspace{Dir: dir}.Remembering(), Policy: f.gate(cfg), Registry: f.Registry,
 		Force: force, Unscanned: f.ForceInstall, Confirm: f.confirm, Progress: progress,
 	}, nil
 }

@@ -85,3 +85,14 @@ func TestAJailHoldsTrackingFiles(t *testing.T) {
 		t.Errorf("link %+v, files %v", link, clitest.Read(t, dir))
 	}
 }
+
+func TestARememberedLockFollowsTheFile(t *testing.T) {
+	rival := clawhub.Workspace{Dir: clitest.Tree(t, nil)}
+	ws := rival.Remembering()
+	for i, slug := range []string{"a", "b", "c"} {
+		if lock, err := ws.ReadLock(); err != nil || len(lock.Skills.Keys()) != i {
+			t.Fatalf("after %d installs: got %v, %v", i, lock.Skills.Keys(), err)
+		}
+		clitest.Must(t, rival.Track(slug, new(jscompat.Object)))
+	}
+}

@@ -24,6 +24,20 @@ const maxFileBytes = 64 << 20
 type Workspace struct {
 	Dir  string // absolute and clean
 	Jail *safefs.Jail
+	memo *lockMemo
+}
+
+// lockMemo is the lock file as it was last read.
+type lockMemo struct {
+	info safefs.Info
+	lock Lock
+}
+
+// Remembering returns a Workspace that reads its lock file again only when that has changed, for work on
+// many skills in turn. It is not safe for concurrent use.
+func (w Workspace) Remembering() Workspace {
+	w.memo = new(lockMemo)
+	return w
 }
 
 // SkillsDir returns the folder that skills are installed in.
@@ -101,6 +115,21 @@ func (l Lock) Registry(slug string) string { return jscompat.Member[string](l.en
 
 // ReadLock returns the lock file, or an empty Lock if there is none.
 func (w Workspace) ReadLock() (Lock, error) {
+	if w.memo == nil {
+		return w.readLock()
+	}
+	info, statErr := safefs.Stat(filepath.Join(w.Dir, MetaDir, lockName))
+	if statErr == nil && info == w.memo.info {
+		return w.memo.lock, nil
+	}
+	lock, err := w.readLock()
+	if statErr == nil && err == nil {
+		*w.memo = lockMemo{info, lock}
+	}
+	return lock, err
+}
+
+func (w Workspace) readLock() (Lock, error) {
 	doc, path, err := w.readMeta(w.Dir, lockName)
 	if path == "" {
 		return Lock{Version: 1, Skills: new(jscompat.Object)}, nil
@@ -130,7 +159,7 @@ func (w Workspace) Track(slug string, entry *jscompat.Object) error {
 	if err := dir.Lock(); err != nil {
 		return err
 	}
-	lock, err := w.ReadLock()
+	lock, err := w.readLock()
 	if err != nil {
 		return err
 	}
