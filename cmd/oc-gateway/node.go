@@ -26,7 +26,7 @@ const maxSecret = 64 << 10
 type nodeCmd struct {
 	Workspace []string `required:"" sep:"none" placeholder:"DIR" help:"A folder to serve. May repeat."`
 
-	URL            string `group:"Gateway" help:"The Gateway, as ws://HOST:PORT or wss://HOST. The default is that of --pair, or the one already paired."`
+	URL            string `group:"Gateway" placeholder:"URL" help:"The Gateway, as ws://HOST:PORT or wss://HOST. The default is that of --pair, or the one already paired."`
 	Pair           string `group:"Gateway" placeholder:"CODE" help:"Pair through a setup code or join URL. \"-\" reads it from stdin."`
 	TokenFile      string `group:"Gateway" placeholder:"FILE" help:"Read the Gateway's token from this file, not from OPENCLAW_GATEWAY_TOKEN."`
 	TLSFingerprint string `group:"Gateway" placeholder:"SHA256" help:"Trust the certificate with this fingerprint, and no other."`
@@ -35,7 +35,7 @@ type nodeCmd struct {
 	AllowRead    []string `group:"Access" sep:"none" placeholder:"DIR" help:"Let the Gateway read this folder too. May repeat."`
 	AllowInstall bool     `group:"Access" xor:"writing" help:"Let the Gateway install skills' dependencies, which runs package managers."`
 
-	Name     string `help:"The name that the Gateway shows. The default is the host name."`
+	Name     string `placeholder:"NAME" help:"The name that the Gateway shows. The default is the host name."`
 	StateDir string `placeholder:"DIR" help:"Where the device key and tokens are kept. The default is $$XDG_STATE_HOME/ockit."`
 	Verbose  bool   `short:"v" help:"Log every invoke."`
 }

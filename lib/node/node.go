@@ -77,7 +77,7 @@ func Run(ctx context.Context, config Config) error {
 		err = n.stayConnected(ctx)
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // being stopped is no failure
+		return nil // being stopped is no failure
 	}
 	return err
 }

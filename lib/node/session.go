@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -52,7 +53,7 @@ type invoke struct {
 func (n *node) serve(ctx context.Context, conn *wire.Conn, redeclare time.Duration) error {
 	ctx, end := context.WithCancelCause(ctx)
 	s := &session{node: n, conn: conn, running: map[string]*invoke{}}
-	s.tidy = time.AfterFunc(quietTime, debug.FreeOSMemory)
+	s.tidy = time.AfterFunc(quietTime, freeMemory)
 	s.unused = time.AfterFunc(redeclare, func() { end(errUnused) })
 	defer s.unused.Stop()
 	if n.pairing.Served {
@@ -71,6 +72,11 @@ func (n *node) serve(ctx context.Context, conn *wire.Conn, redeclare time.Durati
 	}))
 	s.serving.Wait()
 	return context.Cause(ctx)
+}
+
+func freeMemory() {
+	runtime.GC() // pooled buffers outlive one collection
+	debug.FreeOSMemory()
 }
 
 // handle runs on the connection's reader, and never waits.
@@ -148,14 +154,14 @@ func (s *session) begin(connected context.Context, r wire.InvokeRequest) {
 	})
 }
 
-func (s *session) run(ctx context.Context, r wire.InvokeRequest, stream *wire.Stream) ([]byte, error) {
+func (s *session) run(ctx context.Context, r wire.InvokeRequest, stream *wire.Stream) (string, error) {
 	defer stream.Close()
 	serve := s.commands[r.Command]
 	switch {
 	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
+		return "", context.Cause(ctx)
 	case serve == nil:
-		return nil, &wire.Error{Code: wire.CodeUnavailable, Message: "command not supported"}
+		return "", &wire.Error{Code: wire.CodeUnavailable, Message: "command not supported"}
 	case r.TimeoutMs > 0:
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(r.TimeoutMs)*time.Millisecond, errTimeout)
@@ -163,14 +169,15 @@ func (s *session) run(ctx context.Context, r wire.InvokeRequest, stream *wire.St
 	}
 	payload, err := serve(ctx, r.ParamsJSON, stream)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return jscompat.Stringify(payload)
+	text, err := jscompat.Stringify(payload)
+	return string(text), err
 }
 
 // report sends the result of an invoke: its failure if there is one, and otherwise its payload.
-func (s *session) report(connected context.Context, r wire.InvokeRequest, payload []byte, failure error) {
-	result := wire.InvokeResult{ID: r.ID, NodeID: r.NodeID, OK: failure == nil, PayloadJSON: string(payload)}
+func (s *session) report(connected context.Context, r wire.InvokeRequest, payload string, failure error) {
+	result := wire.InvokeResult{ID: r.ID, NodeID: r.NodeID, OK: failure == nil, PayloadJSON: payload}
 	if failure != nil {
 		log.Print(cli.Printable(r.Command + ": " + failure.Error()))
 		if result.Error, _ = errors.AsType[*wire.Error](failure); result.Error == nil {
@@ -181,7 +188,7 @@ func (s *session) report(connected context.Context, r wire.InvokeRequest, payloa
 	defer cancel()
 	switch err := s.conn.Call(ctx, wire.MethodInvokeResult, &result); {
 	case errors.Is(err, wire.ErrTooLarge) && failure == nil:
-		s.report(connected, r, nil, err)
+		s.report(connected, r, "", err)
 	case err != nil && connected.Err() == nil:
 		log.Print(cli.Printable(r.Command + ": the Gateway did not take the result: " + err.Error()))
 	}

@@ -28,6 +28,8 @@ const (
 	closeTimeout = time.Second
 	// pieceSize splits a large frame, so that on a slow link a pong can pass between the pieces.
 	pieceSize = 64 << 10
+	// maxEarly bounds the events kept during the handshake. A Gateway lists a node before it sends the hello.
+	maxEarly = 16
 )
 
 // ErrTooLarge is wrapped by the error for a request over the Gateway's limit. Nothing was sent.
@@ -45,6 +47,7 @@ type Conn struct {
 	// watchdog ends life when the Gateway has sent no byte for the span of patience.
 	watchdog *time.Timer
 	patience time.Duration
+	early    []Frame // events that overtook the hello
 
 	mu      sync.Mutex
 	lastID  int
@@ -89,6 +92,8 @@ func (c *Conn) handshake(introduce func(Challenge) ConnectParams) error {
 			}
 		case f.Type == TypeResponse:
 			return cmp.Or(f.err(), jscompat.Parse(f.Payload, &c.Hello))
+		case len(c.early) < maxEarly:
+			c.early = append(c.early, f)
 		}
 		if err != nil {
 			return err
@@ -99,6 +104,10 @@ func (c *Conn) handshake(introduce func(Challenge) ConnectParams) error {
 // Listen reads until the connection ends, and returns why it did. It passes each event to handle,
 // in order. No response arrives while handle runs, so handle must not wait for one.
 func (c *Conn) Listen(handle func(event string, payload []byte)) error {
+	for _, f := range c.early {
+		handle(f.Event, f.Payload)
+	}
+	c.early = nil
 	for {
 		f, err := c.read()
 		switch {

@@ -86,6 +86,7 @@ type InvokeResult struct {
 // InvokeCancel withdraws an invoke. The node sends no result for it.
 type InvokeCancel struct {
 	InvokeID string `json:"invokeId"`
+	NodeID   string `json:"nodeId"`
 }
 
 // InvokeProgress carries a duplex frame to the Gateway, or with an empty Chunk a heartbeat.
@@ -99,6 +100,7 @@ type InvokeProgress struct {
 // InvokeInput carries a duplex frame to the node.
 type InvokeInput struct {
 	ID          string `json:"id"`
+	NodeID      string `json:"nodeId"`
 	Seq         int    `json:"seq"`
 	PayloadJSON string `json:"payloadJSON"`
 }

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// An idle worker waits this long for another request: one for a while, and those that a burst added briefly.
-	lingerFirst = 30 * time.Second
-	lingerExtra = time.Second
+	// linger is how long an idle worker waits for another request. Warmth pays while a Gateway indexes,
+	// with three requests a note; a lone request can afford the few milliseconds of a start.
+	linger = 2 * time.Second
 	// bulky is the traffic of one request after which a worker is not kept, since its heap has grown.
 	bulky = 1 << 20
 )
@@ -17,7 +17,7 @@ const (
 // warmPool keeps idle memory workers, which answer in a fraction of the time that a start takes.
 type warmPool struct {
 	mu     sync.Mutex
-	idle   []*idler // the most recently used is last
+	idle   []*idler // the most recently used is last, so those that a burst added run out
 	idlers sync.WaitGroup
 }
 
@@ -43,10 +43,6 @@ func (p *warmPool) take() *worker {
 func (p *warmPool) put(w *worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	linger := lingerFirst
-	if len(p.idle) > 0 {
-		linger = lingerExtra
-	}
 	i := &idler{w, make(chan struct{})}
 	p.idle = append(p.idle, i)
 	p.idlers.Go(func() {
