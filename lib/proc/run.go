@@ -17,6 +17,11 @@ type Result struct {
 // Run runs cmd with an empty stdin and copies its output to stdout, which may be nil. If ctx ends first,
 // or stdout fails, the child is terminated and that cause is the error. A bad exit code is not an error.
 func Run(ctx context.Context, cmd Command, stdout io.Writer) (Result, error) {
+	return Feed(ctx, cmd, nil, stdout)
+}
+
+// Feed is [Run] with input for the child, which need not read it.
+func Feed(ctx context.Context, cmd Command, stdin []byte, stdout io.Writer) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{Exit: unknownExit}, context.Cause(ctx)
 	}
@@ -25,7 +30,10 @@ func Run(ctx context.Context, cmd Command, stdout io.Writer) (Result, error) {
 		return Result{Exit: unknownExit}, err
 	}
 	defer p.Stdout.Close()
-	p.Stdin.Close()
+	go func() {
+		_, _ = p.Stdin.Write(stdin) // it ends, at the latest, when the child's end closes the pipe
+		p.Stdin.Close()
+	}()
 	if stdout == nil {
 		stdout = io.Discard
 	}
