@@ -201,6 +201,8 @@ func (p *Process) StderrTail() string { return p.tail.String() }
 type Cleanup struct {
 	Exit     Exit
 	Duration time.Duration
+	// Signalled says that closing stdin was not enough.
+	Signalled bool
 	// Forced says that SIGKILL was needed, and ForcedAfter how long into the stop.
 	Forced      bool
 	ForcedAfter time.Duration
@@ -228,7 +230,7 @@ func (p *Process) stop(beforeTerm, beforeKill time.Duration) (Cleanup, error) {
 		defer func() { c.Duration = time.Since(began) }()
 		p.Stdin.Close()
 		if !closedWithin(p.done, beforeTerm) {
-			c.SignalErr = p.child.signal(syscall.SIGTERM)
+			c.Signalled, c.SignalErr = true, p.child.signal(syscall.SIGTERM)
 		}
 		if beforeKill == 0 || !closedWithin(p.done, beforeKill) {
 			c.Forced, c.ForcedAfter = true, time.Since(began)
