@@ -114,7 +114,15 @@ func TestAllowRead(t *testing.T) {
 func TestLinkInsideCannotHideItsTarget(t *testing.T) {
 	r := serving(t, clitest.Files{"ws/private/a.md": "x", "ws/memory": "-> private"})
 	r.contains(r.memory(read("memory/a.md")), "failed: ", "passes through a symbolic link")
-	r.contains(r.skills("readInstructions", object{"filePath": r.ws + "/memory/a.md"}, nil), "passes through a symbolic link")
+	instructions := r.skillsParams("readInstructions", object{"filePath": r.ws + "/memory/a.md"}, nil)
+	delete(instructions, "resourceReadPolicy") // a Gateway sends it only with discovery and readResources
+	r.contains(r.invoke("workspace.skills", instructions), "passes through a symbolic link")
+	deny := object{"denyPaths": []string{"**/private/**"}}
+	r.skills("discovery", r.discovery(), deny)
+	r.contains(r.invoke("workspace.skills", instructions), "read policy denies "+r.ws+"/private/a.md")
+	r.contains(r.skills("readResources", object{"skill": object{"baseDir": r.ws + "/memory"}}, deny), "read policy denies")
+	r.skills("discovery", r.discovery(), nil)
+	r.contains(r.invoke("workspace.skills", instructions), `"x"`)
 }
 
 func TestReadOnly(t *testing.T) {

@@ -147,6 +147,25 @@ func TestPairedNodeNeedsNeitherTokenNorURL(t *testing.T) {
 	r.lacks(fmt.Sprint(clitest.Read(t, state)), sharedToken)
 }
 
+func TestRevokedTokenIsShownOnlyOnce(t *testing.T) {
+	r, d := guarded(t, shared)
+	var waits atomic.Int32
+	r.gateway.Admit = func(p wire.ConnectParams, hello *wire.Hello) *wire.Error {
+		refused := d.admit(p, hello)
+		if refused == nil && waits.Add(-1) >= 0 {
+			return refusal("NOT_PAIRED", "PAIRING_REQUIRED")
+		}
+		return refused
+	}
+	r.gateway.Start()
+	r.connect("--token-file", "token")
+	r.logs("connected")
+	waits.Store(1)
+	r.node.Drop()
+	r.accept()
+	d.expect(r, []wire.Auth{shared, device, shared, shared})
+}
+
 func TestDeviceTokenGoesOnlyToItsGateway(t *testing.T) {
 	r, d := guarded(t, shared)
 	r.gateway.Start()

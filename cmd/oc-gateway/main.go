@@ -19,6 +19,7 @@ Examples:
 
 type commands struct {
 	Node       nodeCmd       `cmd:"" help:"Pair with a Gateway, and serve it memory, skills and files."`
+	Search     searchCmd     `cmd:"" help:"Search a workspace's notes, with no daemon."`
 	WorkerArgv workerArgvCmd `cmd:"" help:"Print the command that starts a worker, as a JSON array, for other hosts."`
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -20,8 +21,13 @@ import (
 	"ockit/lib/node"
 )
 
-// maxSecret is the size limit of a token file or a setup code, in bytes.
-const maxSecret = 64 << 10
+const (
+	// maxSecret is the size limit of a token file or a setup code, in bytes.
+	maxSecret = 64 << 10
+	// softMemory makes the collector keep up with a large inline transfer, each of whose layers of JSON
+	// and base64 leaves a copy behind. Ordinary work stays far below it.
+	softMemory = 48 << 20
+)
 
 type nodeCmd struct {
 	Workspace []string `required:"" sep:"none" placeholder:"DIR" help:"A folder to serve. May repeat."`
@@ -74,6 +80,7 @@ func (c *nodeCmd) Run() (err error) {
 	}
 	// Asking for SIGPIPE makes a log reader that has left an error to ignore, and not our death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	debug.SetMemoryLimit(min(softMemory, debug.SetMemoryLimit(-1)))
 	ctx, _ := interrupt.Hold()
 	return node.Run(ctx, config)
 }

@@ -27,7 +27,7 @@ func (n *node) commandsFor(workspaces []*workspace.Local) (map[string]command, e
 	if err == nil {
 		err = n.checkReach(f, workspaces[0].Programs())
 	}
-	w := workers.Service{Workspaces: workspaces, ReadOnly: n.ReadOnly, AllowInstall: n.AllowInstall}
+	w := &workers.Service{Workspaces: workspaces, ReadOnly: n.ReadOnly, AllowInstall: n.AllowInstall}
 	return map[string]command{
 		"workspace.memory": typed(w.Memory),
 		"workspace.skills": typed(w.Skills),

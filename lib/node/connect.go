@@ -60,20 +60,21 @@ func (n *node) stayConnected(ctx context.Context) error {
 func (n *node) connect(ctx context.Context) (conn *wire.Conn, err error) {
 	secrets := slices.DeleteFunc([]wire.Auth{
 		{DeviceToken: n.pairing.DeviceToken}, {BootstrapToken: n.setup.BootstrapToken}, {Token: n.Token}, {Password: n.Password},
-	}, func(secret wire.Auth) bool { return secret == wire.Auth{} })
+	}, func(secret wire.Auth) bool { return secret == wire.Auth{} || slices.Contains(n.refused, secret) })
 	if len(secrets) == 0 {
 		secrets = []wire.Auth{{}} // the Gateway may ask for none
 	}
-	for _, secret := range secrets {
+	for i, secret := range secrets {
 		conn, err = wire.Dial(ctx, n.gateway, func(c wire.Challenge) wire.ConnectParams { return n.introduce(secret, c) })
-		if redact(refusalIn(err), secret); !unauthorized(err) {
+		if redact(refusalIn(err), secret); !unauthorized(err) || i == len(secrets)-1 {
 			break
 		}
+		n.refused = append(n.refused, secret)
 	}
 	if err != nil {
 		return nil, err
 	}
-	n.setup.BootstrapToken = "" // it admits once
+	n.refused, n.setup.BootstrapToken = nil, "" // a code admits once
 	if token := cmp.Or(conn.Hello.Auth.DeviceToken, n.pairing.DeviceToken); token != n.pairing.DeviceToken ||
 		n.gateway.Fingerprint != n.pairing.Fingerprint {
 		n.pairing.DeviceToken, n.pairing.Fingerprint = token, n.gateway.Fingerprint

@@ -44,6 +44,7 @@ type node struct {
 	gateway  wire.Endpoint
 	pairing  *auth.Pairing
 	setup    auth.Setup
+	refused  []wire.Auth // not shown again while we wait for approval: a Gateway locks out those who keep guessing
 	commands map[string]command
 	guide    guide
 }
@@ -109,6 +110,9 @@ func (n *node) findGateway() (err error) {
 }
 
 func (n *node) openWorkspaces() (workspaces []*workspace.Local, err error) {
+	if len(n.Workspaces) == 0 {
+		return nil, cli.Usagef("expected a --workspace")
+	}
 	if n.Workspaces, err = realFolders("--workspace", n.Workspaces); err != nil {
 		return nil, err
 	}

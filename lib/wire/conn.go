@@ -214,6 +214,8 @@ func (c *Conn) read() (f Frame, err error) {
 	}
 	if closed, ok := errors.AsType[websocket.CloseError](err); ok {
 		err = fmt.Errorf("closed by the Gateway with code %d %q", closed.Code, closed.Reason)
+	} else if errors.Is(err, io.EOF) {
+		err = errors.New("the connection was cut")
 	}
 	return f, cmp.Or(context.Cause(c.life), err)
 }

@@ -17,7 +17,7 @@ import (
 const readOnlyReply = `{"error":{"message":"this node runs with --read-only","name":"Error","code":"EROFS"}}`
 
 // Memory is workspace.memory.
-func (s Service) Memory(ctx context.Context, p Params, stream *wire.Stream) (Done, error) {
+func (s *Service) Memory(ctx context.Context, p Params, stream *wire.Stream) (Done, error) {
 	w, err := s.workspace(p)
 	if err != nil {
 		return Done{}, err

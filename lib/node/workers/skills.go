@@ -17,12 +17,15 @@ import (
 const noInstallReply = `{"ok":false,"message":"this node installs dependencies only when run with --allow-install","stdout":"","stderr":"","code":null}` + "\n"
 
 // Skills is workspace.skills.
-func (s Service) Skills(ctx context.Context, p Params, stream *wire.Stream) (Done, error) {
+func (s *Service) Skills(ctx context.Context, p Params, stream *wire.Stream) (Done, error) {
 	w, err := s.workspace(p)
 	if err != nil {
 		return Done{}, err
 	}
-	exposed, err := admitSkills(w, p)
+	if p.ReadPolicy != nil {
+		s.policy.Store(p.ReadPolicy)
+	}
+	exposed, err := s.admitSkills(w, p)
 	switch {
 	case err != nil:
 		return Done{}, err
@@ -50,7 +53,7 @@ func (s Service) Skills(ctx context.Context, p Params, stream *wire.Stream) (Don
 type exposure func(reply []byte) ([]string, error)
 
 // admitSkills checks a request. The exposure is nil if the request itself names all that is read.
-func admitSkills(w *workspace.Local, p Params) (exposure, error) {
+func (s *Service) admitSkills(w *workspace.Local, p Params) (exposure, error) {
 	var r struct {
 		catalog.InstructionsRequest
 		catalog.ResolveRequest
@@ -68,17 +71,29 @@ func admitSkills(w *workspace.Local, p Params) (exposure, error) {
 	case "discovery":
 		return discoveredFiles, nil // the worker skips the roots and links that lead outside
 	case "readInstructions":
-		return nil, checkPath(w, r.FilePath)
+		return nil, s.checkSkillPath(w, r.FilePath)
 	case "resolveResource":
 		if r.Path != filepath.Clean(r.Path) { // its folder would be open to interpretation
 			return nil, fmt.Errorf("path %q is not in its simplest form", r.Path)
 		}
-		return nil, checkPath(w, filepath.Join(filepath.Dir(r.Path), catalog.FileName))
+		return nil, s.checkSkillPath(w, filepath.Join(filepath.Dir(r.Path), catalog.FileName))
 	case "readResources":
-		dir := safefs.Join(w.Dir, r.Skill.BaseDir)
-		return func(reply []byte) ([]string, error) { return resourceFiles(dir, reply) }, checkPath(w, r.Skill.BaseDir)
+		if err := checkPath(w, r.Skill.BaseDir); err != nil && !errors.Is(err, errLinked) { // the policy judges links
+			return nil, err
+		}
+		return func(reply []byte) ([]string, error) { return resourceFiles(safefs.Join(w.Dir, r.Skill.BaseDir), reply) }, nil
 	}
 	return nil, fmt.Errorf("unknown skills operation %q", p.Operation)
+}
+
+// checkSkillPath lets a linked skill be read if a discovery may report it. The request brings no policy,
+// so that of the last discovery decides.
+func (s *Service) checkSkillPath(w *workspace.Local, path string) error {
+	err := checkPath(w, path)
+	if policy := s.policy.Load(); policy != nil && errors.Is(err, errLinked) {
+		return policy.check([]string{safefs.Join(w.Dir, path)})
+	}
+	return err
 }
 
 func discoveredFiles(reply []byte) (files []string, err error) {

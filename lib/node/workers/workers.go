@@ -4,21 +4,27 @@ package workers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"ockit/lib/safefs"
 	"ockit/lib/wire"
 	"ockit/lib/workspace"
 )
 
+var errLinked = errors.New("passes through a symbolic link")
+
 // Service holds the workspaces and what the Gateway may do in them.
 type Service struct {
 	Workspaces   []*workspace.Local
 	ReadOnly     bool
 	AllowInstall bool
+
+	policy atomic.Pointer[ReadPolicy] // the last that the Gateway sent
 }
 
 // Params is the params of both commands.
@@ -37,7 +43,7 @@ type Done struct {
 	OK bool `json:"ok"`
 }
 
-func (s Service) workspace(p Params) (*workspace.Local, error) {
+func (s *Service) workspace(p Params) (*workspace.Local, error) {
 	for _, w := range s.Workspaces {
 		if w.Dir == filepath.Clean(p.WorkspaceDir) {
 			return w, nil
@@ -82,7 +88,7 @@ func checkPath(w *workspace.Local, path string) error {
 	case err != nil || !w.Jail.Holds(resolved):
 		return fmt.Errorf("%s leads %w: see --allow-read", path, safefs.ErrOutside)
 	case resolved != path:
-		return fmt.Errorf("%s passes through a symbolic link: the Gateway must name it as %s", path, resolved)
+		return fmt.Errorf("%s %w: its real path is %s", path, errLinked, resolved)
 	}
 	return nil
 }

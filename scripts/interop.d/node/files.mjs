@@ -85,7 +85,7 @@ async function checkRefusals() {
   /** @type {[string, object, string][]} */
   const refusals = [
     ["file.stat", { path: `${ws}/nothing` }, "NOT_FOUND"],
-    ["file.fetch", { path: `${ws}/link.txt` }, "SYMLINK_REDIRECT"],
+    ["file.fetch", { path: `${ws}/link.txt`, followSymlinks: false }, "SYMLINK_REDIRECT"],
     ["file.fetch", { path: `${ws}/AGENTS.md`, maxBytes: 4 }, "FILE_TOO_LARGE"],
     ["file.fetch", { path: `${scratch}/outside/x.txt` }, "PERMISSION_DENIED"],
     ["file.write", { path: `${ws}/pages/a.txt`, contentBase64: "eA==" }, "EXISTS_NO_OVERWRITE"],

@@ -28,6 +28,7 @@ export function configure(printed) {
       nodes: { pairing: { autoApproveLocal: false, sshVerify: false }, ...printed?.gateway.nodes },
     },
     agents: { defaults: { workspace: decoy, heartbeat: { every: "0m" } } },
+    skills: printed && { load: { allowSymlinkTargets: [`${scratch}/shared`] } },
     memory: { search: { provider: "none" } },
     plugins: {
       allow: ["file-transfer", "memory-core", "probe"],

@@ -20,7 +20,11 @@ writeTree(workspace, {
 });
 fs.symlinkSync("pages/a.txt", `${workspace}/link.txt`);
 writeTree(decoy, { "AGENTS.md": "decoy\n", "memory/notes.md": "decoy\n" });
-writeTree(scratch, { "outside/x.txt": "outside\n" });
+writeTree(scratch, {
+  "outside/x.txt": "outside\n",
+  "shared/common/SKILL.md": "---\nname: common\ndescription: Shared\n---\nBody.\n",
+});
+fs.symlinkSync(`${scratch}/shared/common`, `${workspace}/skills/common`);
 
 if (await pair()) {
   await checkFiles();

@@ -16,7 +16,8 @@ let host;
 let nodeId = "";
 
 /** @param {string} name @param {string[]} args @param {Record<string, string>} [env] */
-const startNode = (name, args, env) => new Child(name, ["oc-gateway", "node", "--workspace", workspace, ...args], env);
+const startNode = (name, args, env) =>
+  new Child(name, ["oc-gateway", "node", "--workspace", workspace, "--allow-read", `${scratch}/shared`, ...args], env);
 
 /** Whether the Gateway would send this node a memory request. @param {string} id */
 const usable = async (id) =>
@@ -40,7 +41,7 @@ export async function pair() {
     (await check("the Gateway reloads with the printed configuration", async () => {
       const printed = JSON5.parse((await until(() => /^ {4}\{$.*^ {4}\}$/ms.exec(host.log())))[0]);
       const rules = printed.plugins.entries["file-transfer"].config.nodes[nodeId];
-      rules.denyPaths = ["**/private/**"];
+      Object.assign(rules, { denyPaths: ["**/private/**"], followSymlinks: true });
       rules.allowReadPaths.push(`${scratch}/outside/**`); // more than the node will give
       gateway.configure(printed);
       await until(() => /hot reload applied.*file-transfer/.test(server.log()));

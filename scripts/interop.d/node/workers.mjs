@@ -32,6 +32,13 @@ export async function checkSkills() {
     writeTree(baseDir, { "private/key": "hidden\n" });
     await assert.rejects(resources(), /read policy denies .*private\/key/);
   });
+  await check("a skill linked from an --allow-read folder is found and read", async () => {
+    const common = await skill("common");
+    const path = `${ws}/skills/common/SKILL.md`;
+    assert.equal(common.description, "Shared");
+    assert.equal(await access("skillResources.readInstructions", path, {}), read(path));
+    assert.equal((await access("skillResources.readSkillFiles", { baseDir: `${ws}/skills/common` }, {})).length, 1);
+  });
   await check("installDependencies says that it needs --allow-install", async () => {
     const spec = { kind: "uv", package: "example" };
     const result = await access("installSkillDependencies", { skillKey: "greeter", spec, preferences: {}, timeoutMs: 1000 });
