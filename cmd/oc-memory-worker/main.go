@@ -9,6 +9,7 @@ import (
 	"ockit/lib/config"
 	"ockit/lib/memory"
 	"ockit/lib/memory/api"
+	"ockit/lib/memory/settings"
 )
 
 const description = `Serves the notes of an OpenClaw workspace.
@@ -56,12 +57,12 @@ type configFlags struct {
 	Agent  string `placeholder:"ID" help:"The agent whose settings apply."`
 }
 
-func (f configFlags) settings() (memory.Settings, error) {
+func (f configFlags) settings() (settings.Notes, error) {
 	cfg, err := config.Load(f.Config)
 	if err != nil {
-		return memory.Settings{}, err
+		return settings.Notes{}, err
 	}
-	return memory.SettingsOf(cfg, f.Agent)
+	return settings.Of(cfg, f.Agent)
 }
 
 // sourceFlags adds to what the configuration says.
@@ -70,10 +71,10 @@ type sourceFlags struct {
 	ExtraPath []string `sep:"none" placeholder:"PATH" help:"Another file or folder of notes, absolute or relative to the workspace. May repeat."`
 }
 
-func (f sourceFlags) load(dir string) (*memory.Workspace, memory.Settings, error) {
+func (f sourceFlags) load(dir string) (*memory.Workspace, settings.Notes, error) {
 	ws, err := open(dir)
 	if err != nil {
-		return nil, memory.Settings{}, err
+		return nil, settings.Notes{}, err
 	}
 	settings, err := f.settings()
 	settings.Sources.ExtraPaths = append(settings.Sources.ExtraPaths, extraPaths(f.ExtraPath)...)

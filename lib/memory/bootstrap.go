@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ockit/lib/jscompat"
+	"ockit/lib/memory/settings"
 	"ockit/lib/safefs"
 )
 
@@ -23,10 +24,7 @@ const (
 	maxBootstrapBytes = 2 << 20
 )
 
-// Budget is how many UTF-16 units of the bootstrap files reach a prompt. Zero is OpenClaw's default.
-type Budget struct{ File, Total int }
-
-func (c *checker) bootstrap(budget Budget) {
+func (c *checker) bootstrap(budget settings.Budget) {
 	perFile, left := cmp.Or(budget.File, defaultFileChars), cmp.Or(budget.Total, defaultTotalChars)
 	for _, name := range bootstrapFiles {
 		path := filepath.Join(c.Dir, name)

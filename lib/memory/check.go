@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"ockit/lib/jscompat"
+	"ockit/lib/memory/settings"
 	"ockit/lib/safefs"
 )
 
@@ -31,7 +32,7 @@ type Report struct {
 }
 
 // Check looks for notes and bootstrap files that OpenClaw would pass over, garble or cut without a word.
-func (w *Workspace) Check(s Sources, budget Budget) (Report, error) {
+func (w *Workspace) Check(s Sources, budget settings.Budget) (Report, error) {
 	c := &checker{Workspace: w}
 	l := lister{Workspace: w, passOver: c.passedOver}
 	if err := l.run(s); err != nil {

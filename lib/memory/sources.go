@@ -7,14 +7,12 @@ import (
 	"ockit/lib/glob"
 	"ockit/lib/jscompat"
 	"ockit/lib/memory/api"
+	"ockit/lib/memory/settings"
 	"ockit/lib/safefs"
 )
 
 // Sources says what counts as a note besides MEMORY.md, USER.md and the Markdown files under memory/.
-type Sources struct {
-	ExtraPaths []api.ExtraPath
-	Multimodal api.Multimodal // applies only to the extra paths
-}
+type Sources = settings.Sources
 
 // source is a file or folder of notes.
 type source struct {

@@ -51,7 +51,7 @@ func wireError(err error) error {
 func (w *Workspace) operate(r *api.Request) (any, error) {
 	switch op := r.Operation.Value; op {
 	case "list":
-		return w.List(Sources{r.ExtraPaths, r.Multimodal})
+		return w.List(Sources{ExtraPaths: r.ExtraPaths, Multimodal: r.Multimodal})
 	case "read":
 		return w.read(r.Params.Value)
 	case "inspect", "readForIndexing":
