@@ -1,0 +1,174 @@
+package recall
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"strings"
+
+	"ockit/lib/config"
+	"ockit/lib/memory/settings"
+	"ockit/lib/recall/embed"
+)
+
+// Settings is what openclaw.json says about searching. The zero value searches by keyword, with the defaults.
+type Settings struct {
+	// Disabled makes every search fail with ErrDisabled.
+	Disabled bool
+	// MaxResults and MinScore apply to a Query that has none.
+	MaxResults int
+	MinScore   *float64
+	// Citations is "auto", "on" or "off". "" is "auto".
+	Citations string
+	// Endpoint, if set, makes searches hybrid.
+	Endpoint *embed.Endpoint
+	// Unusable says why the configured provider gave no Endpoint. Each response warns of it.
+	Unusable error
+}
+
+// destination is where embeddings come from. A key or header that is not text refers to a secret store.
+type destination struct {
+	BaseURL string         `json:"baseUrl"`
+	APIKey  any            `json:"apiKey"`
+	Headers map[string]any `json:"headers"`
+}
+
+type searchKeys struct {
+	Enabled           *bool       `json:"enabled"`
+	Provider          string      `json:"provider"`
+	Model             string      `json:"model"`
+	Remote            destination `json:"remote"`
+	Dimensions        int         `json:"outputDimensionality"`
+	InputType         string      `json:"inputType"`
+	QueryInputType    string      `json:"queryInputType"`
+	DocumentInputType string      `json:"documentInputType"`
+	Query             struct {
+		MaxResults int      `json:"maxResults"`
+		MinScore   *float64 `json:"minScore"`
+	} `json:"query"`
+}
+
+type keys struct {
+	Memory struct {
+		Citations string     `json:"citations"`
+		Search    searchKeys `json:"search"`
+	} `json:"memory"`
+}
+
+// SettingsOf returns the settings of an agent. "" is the default agent.
+func SettingsOf(cfg *config.Config, agentID string) (Settings, error) {
+	layers, err := settings.LayersOf[keys](cfg, agentID)
+	if err != nil {
+		return Settings{}, err
+	}
+	k := layers.Agent.Memory.Search.over(layers.Top.Memory.Search)
+	s := Settings{
+		Disabled:   k.Enabled != nil && !*k.Enabled,
+		MaxResults: k.Query.MaxResults, MinScore: k.Query.MinScore, Citations: layers.Top.Memory.Citations,
+	}
+	// Notes leave the machine only where the configuration says: a key in the environment is not enough.
+	if k.Provider == "none" || cmp.Or(k.Provider, "auto") == "auto" && k.Remote.BaseURL == "" {
+		return s, nil
+	}
+	if cmp.Or(k.Provider, "auto") == "auto" {
+		k.Provider = "openai"
+	}
+	if s.Endpoint, err = k.endpoint(cfg); err != nil {
+		s.Unusable = fmt.Errorf("memory.search.provider %q: %w", k.Provider, err)
+	}
+	return s, nil
+}
+
+// over returns an agent's keys with the gaps filled from the shared ones.
+func (k searchKeys) over(shared searchKeys) searchKeys {
+	k.Enabled, k.Dimensions = cmp.Or(k.Enabled, shared.Enabled), cmp.Or(k.Dimensions, shared.Dimensions)
+	k.Provider, k.Model = cmp.Or(k.Provider, shared.Provider), cmp.Or(k.Model, shared.Model)
+	k.Remote = k.Remote.over(shared.Remote)
+	k.QueryInputType = cmp.Or(k.QueryInputType, shared.QueryInputType, k.InputType, shared.InputType)
+	k.DocumentInputType = cmp.Or(k.DocumentInputType, shared.DocumentInputType, k.InputType, shared.InputType)
+	k.Query.MaxResults = cmp.Or(k.Query.MaxResults, shared.Query.MaxResults)
+	k.Query.MinScore = cmp.Or(k.Query.MinScore, shared.Query.MinScore)
+	return k
+}
+
+// over fills the gaps of d from base, unless they name different places: credentials belong to their URL.
+func (d destination) over(base destination) destination {
+	if d.BaseURL != "" && strings.TrimRight(d.BaseURL, "/") != strings.TrimRight(base.BaseURL, "/") {
+		return d
+	}
+	headers := map[string]any{}
+	maps.Copy(headers, base.Headers)
+	maps.Copy(headers, d.Headers)
+	if d.APIKey == nil {
+		d.APIKey = base.APIKey
+	}
+	return destination{base.BaseURL, d.APIKey, headers}
+}
+
+// builtin returns the URL, the variable that holds the key, and the default model of a well-known provider.
+func builtin(provider string) (baseURL, keyVar, model string) {
+	switch provider {
+	case "openai":
+		return "https://api.openai.com/v1", "OPENAI_API_KEY", "text-embedding-3-small"
+	case "mistral":
+		return "https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-embed"
+	case "ollama":
+		return "http://127.0.0.1:11434", "OLLAMA_API_KEY", "nomic-embed-text"
+	}
+	return "", "", ""
+}
+
+func (k searchKeys) endpoint(cfg *config.Config) (*embed.Endpoint, error) {
+	var file struct {
+		Models struct {
+			Providers map[string]struct {
+				destination
+				API string `json:"api"`
+			} `json:"providers"`
+		} `json:"models"`
+	}
+	if err := cfg.Decode(&file); err != nil {
+		return nil, err
+	}
+	entry := file.Models.Providers[k.Provider]
+	baseURL, keyVar, model := builtin(k.Provider)
+	// The variable holds the provider's key, wherever its entry says that the provider is.
+	own := entry.over(destination{BaseURL: cmp.Or(entry.BaseURL, baseURL), APIKey: cfg.Getenv(keyVar)})
+	d := k.Remote.over(own)
+	e := &embed.Endpoint{
+		Provider: k.Provider, Model: cmp.Or(k.Model, model), BaseURL: strings.TrimRight(d.BaseURL, "/"),
+		Dimensions: k.Dimensions, QueryInputType: k.QueryInputType, DocumentInputType: k.DocumentInputType,
+	}
+	if u, err := url.Parse(e.BaseURL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("set memory.search.remote.baseUrl to the http or https URL of an OpenAI-compatible endpoint")
+	} else if e.Model == "" {
+		return nil, errors.New("set memory.search.model")
+	}
+	if cmp.Or(entry.API, k.Provider) == "ollama" {
+		e.BaseURL = strings.TrimSuffix(e.BaseURL, "/v1") + "/v1"
+	}
+	if err := d.authorize(e); err != nil {
+		return nil, err
+	} else if e.BaseURL == baseURL && e.APIKey == "" {
+		return nil, fmt.Errorf("set %s", keyVar)
+	}
+	return e, nil
+}
+
+// authorize gives e the key and the headers.
+func (d destination) authorize(e *embed.Endpoint) error {
+	errSecret := errors.New(`write the key and the headers as text, such as "${VARIABLE}"`)
+	var ok bool
+	if e.APIKey, ok = d.APIKey.(string); !ok && d.APIKey != nil {
+		return errSecret
+	}
+	e.Headers = map[string]string{}
+	for name, value := range d.Headers {
+		if e.Headers[name], ok = value.(string); !ok {
+			return errSecret
+		}
+	}
+	return nil
+}
