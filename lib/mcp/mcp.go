@@ -93,6 +93,7 @@ const (
 // Error codes beyond those of JSON-RPC. We never make -32001, which OpenClaw takes for a fatal timeout.
 const (
 	CodeUnavailable    = -32000 // a limit or a deadline of ours
+	CodeNoResource     = -32002 // in the legacy era
 	CodeHeaderMismatch = -32020
 	CodeNoCapability   = -32021
 	CodeBadVersion     = -32022

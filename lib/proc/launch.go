@@ -18,6 +18,18 @@ type launch struct {
 	argv, env []string
 }
 
+// Check reports a program or a folder that is missing, without starting anything.
+func (c Command) Check() error {
+	l, err := c.resolve()
+	if err == nil && (filepath.IsAbs(l.path) || c.Dir == "") {
+		_, err = exec.LookPath(l.path)
+	}
+	if err != nil {
+		return fmt.Errorf("start %s: %w", c.Argv[0], err)
+	}
+	return nil
+}
+
 func (c Command) resolve() (launch, error) {
 	l := launch{path: c.Argv[0], dir: c.Dir, argv: c.Argv, env: []string{}} // a nil env would inherit ours
 	search, seen := os.Getenv("PATH"), make(map[string]bool, len(c.Env))

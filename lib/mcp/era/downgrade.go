@@ -117,9 +117,6 @@ func (d *downgrade) handle(ctx context.Context, request *jsonrpc.Message) (any, 
 	return modernize(request, response, s.Server.ServerInfo), nil
 }
 
-// codeNoResource is the legacy era's code for a missing resource.
-const codeNoResource = -32002
-
 // cacheable lists the methods whose results must say how long they stay good.
 var cacheable = []string{
 	mcp.MethodDiscover, mcp.MethodReadResource, mcp.Tools.Method, mcp.Prompts.Method, mcp.Resources.Method, mcp.Templates.Method,
@@ -127,7 +124,7 @@ var cacheable = []string{
 
 // modernize adds to a response what the modern era requires.
 func modernize(request, response *jsonrpc.Message, server jsonrpc.Raw) *jsonrpc.Message {
-	if response.Code() == codeNoResource {
+	if response.Code() == mcp.CodeNoResource {
 		response = response.With(jsonrpc.Number(jsonrpc.CodeInvalidParams), "error", "code")
 	}
 	if response.Error != nil {

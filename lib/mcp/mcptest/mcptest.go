@@ -141,7 +141,7 @@ func (s *server) other(m *jsonrpc.Message) {
 		who := jsonrpc.Quote(fmt.Sprint(jsonrpc.Text(jsonrpc.Get(m.Params, "name")), " ", jsonrpc.Text(jsonrpc.Get(m.Params, "arguments", "who"))))
 		s.reply(m, fmt.Appendf(nil, `{"messages":[{"role":"user","content":{"type":"text","text":%s}}]}`, who))
 	case m.Method == mcp.MethodReadResource:
-		s.peer.Send(jsonrpc.Failure(m.ID, jsonrpc.Errorf(-32002, "Resource not found")))
+		s.peer.Send(jsonrpc.Failure(m.ID, jsonrpc.Errorf(mcp.CodeNoResource, "Resource not found")))
 	default:
 		s.peer.Send(jsonrpc.Failure(m.ID, mcp.NotFound()))
 	}

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
-	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
 )
 
@@ -108,16 +105,16 @@ func (p *Pool) keep(a *attempt, name string, dial mcp.Dialer) {
 	}
 }
 
-// Broadcast sends a notification to every server that is connected.
-func (p *Pool) Broadcast(m *jsonrpc.Message) {
+// Connected returns the clients that are open now.
+func (p *Pool) Connected() (clients []*mcp.Client) {
 	p.mu.Lock()
-	attempts := slices.Collect(maps.Values(p.attempts))
-	p.mu.Unlock()
-	for _, a := range attempts {
+	defer p.mu.Unlock()
+	for _, a := range p.attempts {
 		if a.opened() && !a.ended() {
-			a.client.Send(m)
+			clients = append(clients, a.client)
 		}
 	}
+	return clients
 }
 
 // Close ends every connection, all at once, and waits until their processes are gone.

@@ -97,17 +97,28 @@ func (s Server) Transport(o Options) mcp.Dialer {
 		return failing(s.Err)
 	}
 	if s.URL == "" {
-		if o.Env == nil {
-			o.Env = mcp.BaseEnv()
-		}
-		command := proc.Command{Argv: s.Argv, Env: slices.Concat(o.Env, s.Env), Dir: s.Dir, Stderr: o.Stderr}
-		return mcp.Child{Command: command, MaxFrame: o.Policy.MaxFrame, Strict: o.Policy.Strict}.Dial
+		return mcp.Child{Command: s.command(o), MaxFrame: o.Policy.MaxFrame, Strict: o.Policy.Strict}.Dial
 	}
 	transport, err := s.roundTripper(o)
 	if err != nil {
 		return failing(err)
 	}
 	return remote.Endpoint{URL: s.URL, Transport: transport, MaxFrame: o.Policy.MaxFrame, SSE: s.SSE}.Dial
+}
+
+func (s Server) command(o Options) proc.Command {
+	if o.Env == nil {
+		o.Env = mcp.BaseEnv()
+	}
+	return proc.Command{Argv: s.Argv, Env: slices.Concat(o.Env, s.Env), Dir: s.Dir, Stderr: o.Stderr}
+}
+
+// Check returns the error that is certain to come from dialling, if any. It starts nothing.
+func (s Server) Check(o Options) error {
+	if s.Err != nil || s.URL != "" {
+		return s.Err
+	}
+	return s.command(o).Check()
 }
 
 func failing(err error) mcp.Dialer { return func(mcp.Receiver) (mcp.Conn, error) { return nil, err } }

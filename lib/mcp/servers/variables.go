@@ -23,6 +23,13 @@ type variables struct {
 	err      error               // the first reference without a value
 }
 
+// Expand replaces the references in a text that comes from no file.
+func Expand(text string) (string, error) {
+	var v variables
+	text = v.expand(text)
+	return text, v.err
+}
+
 func (v *variables) expand(text string) string {
 	if !strings.Contains(text, "${") {
 		return text
