@@ -68,25 +68,6 @@ func (vm *VM) cString(s string) (p uintptr, free func()) {
 	return p, func() { libc.Xfree(vm.tls, p) }
 }
 
-// String returns the UTF-8 text s as a value.
-func (vm *VM) String(s string) (Value, error) {
-	p, free := vm.cString(s)
-	defer free()
-	return vm.check(lib.XJS_NewStringLen(vm.tls, vm.ctx, p, lib.Tsize_t(len(s))))
-}
-
-// Text converts v as String(v) does, and returns its UTF-8. A lone surrogate is encoded like any other code point.
-func (vm *VM) Text(v Value) (string, error) {
-	size, free := scratch[lib.Tsize_t](vm, 1)
-	defer free()
-	p := lib.XJS_ToCStringLen2(vm.tls, vm.ctx, size, v.raw, 0)
-	if p == 0 {
-		return "", vm.thrown()
-	}
-	defer lib.XJS_FreeCString(vm.tls, vm.ctx, p)
-	return string(unsafe.Slice(at[byte](p), *at[lib.Tsize_t](size))), nil
-}
-
 // ArrayBuffer returns a copy of data as a value.
 func (vm *VM) ArrayBuffer(data string) (Value, error) {
 	p, free := vm.cString(data)

@@ -51,10 +51,15 @@ func New(memoryLimit int) (*VM, error) {
 	vm.Overdraw() // the engine does not survive a failure to start
 	vm.rt = vm.newRuntime()
 	vm.ctx = lib.XJS_NewContext(vm.tls, vm.rt)
-	h.limit = memoryLimit
 	vm.dispatch = vm.callback(vm.callFunc)
 	lib.XJS_SetInterruptHandler(vm.tls, vm.rt, vm.callback(vm.interrupt), 0)
 	lib.XJS_SetHostPromiseRejectionTracker(vm.tls, vm.rt, vm.callback(vm.trackRejection), 0)
+	// Until then a search for cycles would mostly find live data. Afterwards the engine paces itself.
+	lib.XJS_SetGCThreshold(vm.tls, vm.rt, lib.Tsize_t(memoryLimit/4))
+	if err := vm.speedUpStringify(); err != nil {
+		return nil, errors.Join(err, vm.Close())
+	}
+	h.limit = memoryLimit
 	return vm, nil
 }
 

@@ -94,8 +94,12 @@ const commands = " apt awk bash brew bun cargo cat cd chmod cp curl cut date df 
 
 // looksLikeShell reports whether source is a command line. Some, such as "ls -la", are valid JavaScript.
 func looksLikeShell(source string, parses bool) bool {
-	source = strings.TrimSpace(source)
-	line, _, _ := strings.Cut(source, "\n")
+	var line string
+	for line = range strings.Lines(source) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "//") && !strings.HasPrefix(line, "# ") {
+			break
+		}
+	}
 	word, rest := line, ""
 	if i := strings.IndexAny(line, " \t\r;|&"); i >= 0 {
 		word, rest = line[:i], strings.TrimSpace(line[i:])
