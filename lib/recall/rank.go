@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"ockit/lib/jscompat"
 	"ockit/lib/recall/text"
 	"ockit/lib/store"
 )
@@ -16,6 +15,11 @@ import (
 const (
 	// vectorWeight is the share of meaning in a hybrid score, as in OpenClaw.
 	vectorWeight = 0.7
+	// keywordFloor keeps the best keyword match above the default least score, whatever the model makes of it:
+	// an identifier means nothing to a model.
+	keywordFloor = 0.45
+	// sameNote is the factor for each of up to two better hits in the same note, which makes room for other notes.
+	sameNote = 0.9
 	// A daily note loses up to ageWeight of its score, half of it in each halfLife. That puts the newer of two
 	// like notes first, and still finds an old one that fits better.
 	ageWeight = 0.2
@@ -56,7 +60,7 @@ func merge(matching, similar []match, limit int) map[int64]hit {
 	for i, m := range similar {
 		if h, ok := hits[m.id]; ok || i < limit {
 			h.vector = min(max(m.score, 0), 1)
-			h.score = vectorWeight*h.vector + (1-vectorWeight)*h.keyword
+			h.score = max(vectorWeight*h.vector+(1-vectorWeight)*h.keyword, keywordFloor*h.keyword)
 			hits[m.id] = h
 		}
 	}
@@ -79,12 +83,8 @@ func load(ctx context.Context, db *store.DB, scored map[int64]hit) ([]hit, error
 }
 
 func loadChunks(ctx context.Context, db *store.DB, ids []int64) ([]chunk, error) {
-	list, err := jscompat.Stringify(ids)
-	if err != nil {
-		return nil, err
-	}
 	return store.Select(ctx, db, func(c *chunk) []any { return []any{&c.id, &c.path, &c.Line, &c.hash, &c.Headings, &c.Text} },
-		`SELECT id, path, line, hash, headings, text FROM chunks WHERE id IN (SELECT value FROM json_each(?))`, string(list))
+		`SELECT id, path, line, hash, headings, text FROM chunks WHERE id IN (SELECT value FROM json_each(?))`, jsonList(ids))
 }
 
 // rank returns the hits that q asks for, best first. If none reaches the least score, the keyword matches
@@ -93,15 +93,23 @@ func rank(hits []hit, q Query, now time.Time) []hit {
 	for i := range hits {
 		hits[i].score *= recency(hits[i].path, now)
 	}
-	slices.SortFunc(hits, func(a, b hit) int {
-		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.path, b.path), cmp.Compare(a.id, b.id))
-	})
+	slices.SortFunc(hits, bestFirst)
+	better := map[string]float64{}
+	for i, h := range hits {
+		hits[i].score *= math.Pow(sameNote, min(better[h.path], 2))
+		better[h.path]++
+	}
+	slices.SortFunc(hits, bestFirst)
 	weak := func(h hit) bool { return h.score < *q.MinScore }
 	if len(hits) > 0 && weak(hits[0]) {
 		weak = func(h hit) bool { return h.keyword == 0 }
 	}
 	hits = slices.DeleteFunc(hits, weak)
 	return hits[:min(len(hits), q.MaxResults)]
+}
+
+func bestFirst(a, b hit) int {
+	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.path, b.path), cmp.Compare(a.id, b.id))
 }
 
 // recency returns the factor for a note's age. Only one whose name starts with a date has an age.
