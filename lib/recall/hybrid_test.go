@@ -93,6 +93,7 @@ func TestHybrid(t *testing.T) {
 
 	r.save(clitest.Files{"memory/a.md": "", "memory/moved.md": "the cat sleeps", "memory/b.md": "a red car"})
 	clitest.Must(t, x.Rebuild(t.Context()))
+	r.expect(x, "kitten", "memory/moved.md")
 	r.expect(r.open(), "kitten", "memory/moved.md")
 	m.expectBatches(t, 1)
 }
@@ -102,6 +103,7 @@ func TestOneRefusedNote(t *testing.T) {
 	r.save(clitest.Files{"memory/c.md": "poison ivy"})
 	x := r.open()
 	r.expect(x, "poison", "memory/c.md")
+	r.expect(x, "kitten", "memory/a.md")
 	m.set(func() { m.batches = nil })
 	r.expect(x, "kitten", "memory/a.md")
 	m.expectBatches(t)
@@ -132,9 +134,7 @@ func TestEndpointFails(t *testing.T) {
 		"429":                reply(429, ""),
 		"307":                reply(307, ""),
 		"not a list":         reply(200, "<html>"),
-		"0 embeddings for 2": reply(200, `{"data":[]}`),
-		"wrong index 0":      reply(200, `{"data":[{"index":0,"embedding":[1]},{"index":0,"embedding":[1]}]}`),
-		"unequal length":     reply(200, `{"data":[{"embedding":[1]},{"embedding":[1,2]}]}`),
+		"0 embeddings for 1": reply(200, `{"data":[]}`),
 		"EOF":                func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -146,11 +146,34 @@ func TestEndpointFails(t *testing.T) {
 				t.Errorf("got %+v", got)
 			}
 			m.set(func() { m.broken = nil })
-			r.expect(x, "kitten") // the endpoint rests
+			if want != "400 Bad Request" { // which may be the question's own fault
+				r.expect(x, "kitten") // the endpoint rests
+			}
 			x.embedder.mu.Lock()
 			x.embedder.failedAt = time.Time{}
 			x.embedder.mu.Unlock()
 			r.expect(x, "kitten", "memory/a.md")
+		})
+	}
+}
+
+func TestOnlyBatchesFail(t *testing.T) {
+	for want, items := range map[string]string{
+		"wrong index 0":  `{"index":0,"embedding":[1]},{"index":0,"embedding":[1]}`,
+		"unequal length": `{"embedding":[1]},{"embedding":[1,2]}`,
+	} {
+		t.Run(want, func(t *testing.T) {
+			r, m := hybridRig(t)
+			next := `{"embedding":[1]}` // for the question
+			m.set(func() {
+				m.broken = func(w http.ResponseWriter, _ *http.Request) {
+					fmt.Fprintf(w, `{"data":[%s]}`, next)
+					next = items
+				}
+			})
+			if got := r.expect(r.open(), "cat", "memory/a.md"); !strings.Contains(got.Warning, want) {
+				t.Errorf("got %+v", got)
+			}
 		})
 	}
 }

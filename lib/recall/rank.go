@@ -37,6 +37,11 @@ type match struct {
 
 func (m *match) fields() []any { return []any{&m.id, &m.score} }
 
+// before orders matches best first, and equals as they were indexed.
+func (m match) before(other match) int {
+	return cmp.Or(cmp.Compare(other.score, m.score), cmp.Compare(m.id, other.id))
+}
+
 // hit is a chunk with its scores.
 type hit struct {
 	chunk
@@ -56,7 +61,7 @@ func merge(matching, similar []match, limit int) map[int64]hit {
 	for _, m := range matching {
 		hits[m.id] = hit{score: m.score, keyword: m.score}
 	}
-	slices.SortFunc(similar, func(a, b match) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.id, b.id)) })
+	slices.SortFunc(similar, match.before)
 	for i, m := range similar {
 		if h, ok := hits[m.id]; ok || i < limit {
 			h.vector = min(max(m.score, 0), 1)

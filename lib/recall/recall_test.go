@@ -133,6 +133,19 @@ func TestKeywords(t *testing.T) {
 	}
 }
 
+func TestCommonWordsStillCount(t *testing.T) {
+	files := clitest.Files{"memory/x.md": "bob birthday", "memory/y.md": "alice birthday", "memory/z.md": "alice alice"}
+	for i := range minCommon + 1 {
+		files[fmt.Sprintf("memory/%d.md", i)], files[fmt.Sprintf("memory/%d-too.md", i)] = "alice called", "carol called"
+	}
+	r := newRig(t, files)
+	x := r.open()
+	r.expect(x, "Alice's birthday", "memory/y.md", "memory/x.md")
+	if got := paths(r.search(x, "alice")); len(got) != DefaultMaxResults || got[0] != "memory/z.md" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestNewerNotesComeFirstUnlessOlderFitBetter(t *testing.T) {
 	today := "memory/" + time.Now().Format(time.DateOnly) + ".md"
 	r := newRig(t, clitest.Files{"memory/2020-01-01.md": "router password", today: "router address", "USER.md": "x", "MEMORY.md": "x", "memory/x.md": "x"})

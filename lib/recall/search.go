@@ -77,13 +77,18 @@ func (x *Index) Search(ctx context.Context, q Query) (Response, error) {
 
 func (x *Index) search(ctx context.Context, q Query) (r Response, err error) {
 	r = Response{Provider: "none", Citations: cmp.Or(x.opts.Settings.Citations, "auto")}
+	// The question goes first: it shows quickly whether the endpoint is there, and waits behind no batch of notes.
+	vector, failure := x.embedQuestion(ctx, q.Text)
+	if failure != nil {
+		r.warn(fmt.Sprintf("These results are by keyword only, because embedding failed: %v.", failure))
+	}
 	if r.Stale, err = x.refresh(ctx); err != nil {
 		return Response{}, err
 	} else if r.Stale {
 		r.warn("The index is being updated, so recent edits may be missing.")
 	}
 	err = x.withDB(func(db *store.DB) error {
-		similar, err := x.byMeaning(ctx, db, q.Text, &r)
+		similar, err := x.byMeaning(ctx, db, vector, &r)
 		if err != nil {
 			return err
 		}

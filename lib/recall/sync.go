@@ -135,7 +135,10 @@ func (x *Index) indexChanged(ctx context.Context, db *store.DB, paths []string, 
 		}
 		again, done = append(again, moved...), done+len(batch)
 	}
-	return again, nil
+	if len(changed) > batchNotes {
+		err = write(ctx, db, (*writer).compact)
+	}
+	return again, err
 }
 
 func firstBatch(all []note) []note {

@@ -131,22 +131,17 @@ func (x *Index) embedBatch(ctx context.Context, db *store.DB, ids []int64) error
 	})
 }
 
-// byMeaning returns how like the question each chunk is. It returns nothing, and says why in r, if the endpoint fails.
-func (x *Index) byMeaning(ctx context.Context, db *store.DB, question string, r *Response) ([]match, error) {
-	endpoint := x.opts.Settings.Endpoint
-	complete := true
+// byMeaning returns how like the question's vector each chunk is, and says in r if some have none to compare.
+func (x *Index) byMeaning(ctx context.Context, db *store.DB, vector embed.Vector, r *Response) ([]match, error) {
+	if vector == nil {
+		return nil, nil
+	}
+	endpoint, complete := x.opts.Settings.Endpoint, true
 	if done, started := x.embedding(false); done != nil {
 		var err error
 		if complete, err = x.wait(ctx, done, x.impatient(started)); err != nil {
 			return nil, err
 		}
-	}
-	vector, failure := x.embedQuestion(ctx, question)
-	if failure != nil {
-		r.warn(fmt.Sprintf("These results are by keyword only, because embedding failed: %v.", failure))
-	}
-	if vector == nil {
-		return nil, nil
 	}
 	all, err := store.Select(ctx, db, (*match).fields, `SELECT chunks.id,
 		iif(length(vector) = length(?1), coalesce(1 - vec_distance_cosine(vector, ?1), 0), ?3)
@@ -156,7 +151,10 @@ func (x *Index) byMeaning(ctx context.Context, db *store.DB, question string, r 
 	if len(similar) < len(all) {
 		complete, err = false, x.dropIncomparable(ctx, db, len(vector))
 	}
-	if r.Provider, r.Model = endpoint.Provider, endpoint.Model; !complete {
+	r.Provider, r.Model = endpoint.Provider, endpoint.Model
+	if failure := x.embedder.resting(); failure != nil {
+		r.warn(fmt.Sprintf("Some notes are found only by keyword, because embedding failed: %v.", failure))
+	} else if !complete {
 		r.warn("Some notes are not embedded yet, and are found only by keyword.")
 	}
 	return similar, err

@@ -60,3 +60,9 @@ func (w *writer) replace(n note) {
 			text.Indexable(name+"\n"+c.Headings), text.Indexable(c.Text))
 	}
 }
+
+// compact merges the segments that many transactions have left, each of which a search would have to read.
+func (w *writer) compact() error {
+	w.exec(`INSERT INTO words (words) VALUES ('optimize')`)
+	return nil
+}

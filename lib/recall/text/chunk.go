@@ -70,7 +70,7 @@ func (s *splitter) heading(line string) (level int, title string) {
 			s.fence = ""
 		}
 		return 0, ""
-	case strings.HasPrefix(indented, "```") || strings.HasPrefix(indented, "~~~"):
+	case strings.HasPrefix(indented, "```") && !strings.HasSuffix(strings.TrimLeft(indented, "`"), "`") || strings.HasPrefix(indented, "~~~"):
 		s.fence = indented[:len(indented)-len(strings.TrimLeft(indented, indented[:1]))]
 	}
 	title = strings.TrimLeft(line, "#")

@@ -8,12 +8,18 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"ockit/lib/jscompat"
 	"ockit/lib/memory/api"
 	"ockit/lib/safefs"
 	"ockit/lib/worker"
 	"ockit/lib/workspace"
 )
+
+// inFlight is how many requests of a batch are under way at once. It hides a network's delay, and stays small
+// because OpenClaw's node starts a process of 200 MB for each.
+const inFlight = 4
 
 // Transport carries the worker's two wire forms. A [*workspace.Local] is one.
 type Transport interface {
@@ -154,12 +160,19 @@ func callEach[T any](ctx context.Context, c *Client, operation string, paths []s
 	if c.Streams != nil && len(paths) >= minPipeline {
 		return replies, c.Streams.pipeline(ctx, requests, func(i int, line []byte) error { return parse(line, &replies[i]) })
 	}
-	for i, r := range requests {
-		if err := c.exchange(ctx, r, &replies[i]); err != nil {
-			return nil, err
-		}
+	group, ctx := errgroup.WithContext(ctx)
+	if group.SetLimit(inFlight); c.Streams != nil {
+		group.SetLimit(1) // so that one warm worker serves them all
 	}
-	return replies, nil
+	for i, r := range requests {
+		group.Go(func() error {
+			if err := context.Cause(ctx); err != nil {
+				return err
+			}
+			return c.exchange(ctx, r, &replies[i])
+		})
+	}
+	return replies, group.Wait()
 }
 
 func (c *Client) exchange(ctx context.Context, r request, reply any) error {
