@@ -177,11 +177,11 @@ func (c *runCmd) report(out *cli.Output, result host.Result) error {
 	if c.JSON {
 		return cli.Status(cli.ExitFailure)
 	}
-	message := result.Message
+	message := result.Failure.Message
 	if c.File != "" && c.File != "-" {
 		message = strings.ReplaceAll(message, codemode.UserFile, c.File)
 	}
-	err := fmt.Errorf("%s: %s", result.Code, harmless(strings.TrimSpace(message)))
+	err := fmt.Errorf("%s: %s", result.Failure.Code, harmless(strings.TrimSpace(message)))
 	if flag := remedy(result.Failure); flag != "" {
 		return cli.Hint(err, "see %s", flag)
 	}

@@ -35,6 +35,9 @@ func (c *cell) step(ctx context.Context, deadline time.Time, cmd Command) Result
 	if failure := c.admit(&result); failure != nil {
 		result, report.Spent = Result{Status: Failed, Output: result.Output, Failure: failure}, true
 	}
+	if report.Spent || result.Status == Waiting {
+		c.executor.replace(c.worker, c.limits)
+	}
 	if result.Park == nil {
 		_ = c.end(!report.Spent) // a child that will not die is no fault of this cell
 		return result

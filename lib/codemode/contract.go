@@ -148,10 +148,10 @@ type Settled struct {
 
 // A Result is the outcome of one step.
 type Result struct {
-	Status Status `json:"status"`
-	Output Output `json:"output,omitzero"` // what is new since the last step
-	Value  *JSON  `json:"value,omitzero"`
-	*Failure
+	Status  Status   `json:"status"`
+	Output  Output   `json:"output,omitzero"` // what is new since the last step
+	Value   *JSON    `json:"value,omitzero"`
+	Failure *Failure `json:",embed"`
 	*Park
 	NetworkContentObserved bool `json:"networkContentObserved,omitzero"`
 	// Continuation is set with Park. The caller must resume it or dispose of it.

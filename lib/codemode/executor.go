@@ -32,6 +32,8 @@ type Executor struct {
 	idle    []*worker
 	parked  int
 	level   sandbox.Level
+	// spareTurn is nil unless a spare child is kept. Whoever makes one holds its token.
+	spareTurn chan struct{}
 }
 
 // NewExecutor returns an Executor, whose children have no sandbox if unconfined is set.
@@ -40,13 +42,34 @@ func NewExecutor(unconfined bool) *Executor {
 	return &Executor{unconfined: unconfined, turns: make(chan struct{}, maxCells), workers: map[*worker]bool{}}
 }
 
-// Prepare starts a child ahead of the first cell, and fails if it cannot be confined.
+// Prepare starts a child ahead of the first cell, and fails if it cannot be confined. From then on the
+// Executor keeps a child ready. Call it first, or not at all.
 func (e *Executor) Prepare(ctx context.Context, limits Limits) error {
+	e.spareTurn = make(chan struct{}, 1)
 	w, err := e.acquire(ctx, time.Now().Add(startTimeout), limits.Resolved())
 	if err != nil {
 		return failureOf(ctx, err)
 	}
 	return e.release(w, true)
+}
+
+// replace starts a child in place of w, which is parked or gone, unless another is ready.
+func (e *Executor) replace(w *worker, limits Limits) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.workers == nil || len(e.idle) > 0 {
+		return
+	}
+	select {
+	case e.spareTurn <- struct{}{}:
+		limits.TimeoutMs = float64(startTimeout.Milliseconds())
+		empty := Start{Config: limits, Controller: w.controller, Globals: w.globals} // it leaves the VM's image behind
+		go func() {
+			e.Execute(context.Background(), empty) // a failure will show in the next cell
+			<-e.spareTurn
+		}()
+	default:
+	}
 }
 
 // Isolation returns the level of the last child that started, or "" if none has.
@@ -85,7 +108,12 @@ func (e *Executor) Close() error {
 	for w := range workers {
 		all.Go(w.Close)
 	}
-	return all.Wait().ErrorOrNil()
+	err := all.Wait().ErrorOrNil()
+	if e.spareTurn != nil {
+		e.spareTurn <- struct{}{}
+		<-e.spareTurn
+	}
+	return err
 }
 
 // acquire returns a confined child, which the caller must release.

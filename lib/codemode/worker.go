@@ -32,7 +32,7 @@ type Command struct {
 
 // A Report is a message from a child. Its PendingRequests are only the new ones.
 type Report struct {
-	Result `json:",inline"`
+	Result
 	// Lookup, in place of a result, asks for the scope of a lazy namespace entry.
 	Lookup string `json:"lookup,omitzero"`
 	// Spent asks that the child get no further cell.

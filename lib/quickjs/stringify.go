@@ -63,7 +63,7 @@ func (e *encoder) value(v Value, depth int) bool {
 	case lib.EJS_TAG_FLOAT64:
 		e.out = appendNumber(e.out, math.Float64frombits(bits))
 	case lib.EJS_TAG_STRING:
-		e.quote(jsString(v.pointer()))
+		e.out = appendQuoted(e.out, jsString(v.pointer()))
 	case lib.EJS_TAG_STRING_ROPE:
 		flat, err := e.vm.check(lib.XJS_ToString(e.vm.tls, e.vm.ctx, v.raw))
 		defer e.vm.Free(flat)
@@ -145,8 +145,7 @@ func (e *encoder) object(o object, depth int) bool {
 		if len(e.out) > empty {
 			e.out = append(e.out, ',')
 		}
-		e.quote(name)
-		if e.out = append(e.out, ':'); !e.value(values[i], depth) {
+		if e.out = append(appendQuoted(e.out, name), ':'); !e.value(values[i], depth) {
 			return false
 		}
 	}
@@ -160,8 +159,8 @@ func mayBeIndex(name jsString) bool {
 	return len(narrow) == 10 && narrow[0]-'2' <= 2 && narrow[4]-'0' <= 9 || len(wide) == 10 && wide[0]-'2' <= 2
 }
 
-func (e *encoder) quote(s jsString) {
-	out := append(e.out, '"')
+func appendQuoted(out []byte, s jsString) []byte {
+	out = append(out, '"')
 	narrow, wide := s.units()
 	start := 0
 	for i, b := range narrow {
@@ -175,7 +174,7 @@ func (e *encoder) quote(s jsString) {
 		r, wide = nextRune(wide)
 		out = appendRune(out, r)
 	}
-	e.out = append(out, '"')
+	return append(out, '"')
 }
 
 func appendRune(out []byte, r rune) []byte {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strconv"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
 	"github.com/landlock-lsm/go-landlock/landlock"
@@ -46,10 +47,26 @@ func bound(memory int) error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
 }
 
+// closeInherited closes the files that our parent was itself started with, which Go passes on.
+// Only they lack the close-on-exec flag.
+func closeInherited() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && fd > unix.Stderr && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
+		}
+	}
+	return err
+}
+
 // confine takes the file system and all but a few system calls from every thread of this process.
 func confine() (Level, error) {
 	runtime.LockOSThread() // no_new_privs and the filter that needs it must come from one thread
 	defer runtime.UnlockOSThread()
+	if err := closeInherited(); err != nil {
+		return "", err
+	}
 	level := Seccomp
 	if abi, err := landlocksys.LandlockGetABIVersion(); err == nil && abi > 0 {
 		if err := landlock.V5.BestEffort().RestrictPaths(); err != nil {

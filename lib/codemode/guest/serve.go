@@ -84,13 +84,14 @@ func (c *child) handle(cmd *codemode.Command) codemode.Report {
 
 // prepare brings the images up to date.
 func (c *child) prepare(cmd *codemode.Command, deadline time.Time) error {
-	if cmd.Controller != nil {
+	switch {
+	case cmd.Controller != nil:
 		if err := c.compile(*cmd.Controller); err != nil {
 			return err
 		}
-	} else if cmd.Globals != nil || c.maxPending != cmd.Limits.MaxPendingToolCalls {
+	case cmd.Globals != nil || c.maxPending != cmd.Limits.MaxPendingToolCalls:
 		c.vm.Restore(c.compiled)
-	} else {
+	default:
 		return nil
 	}
 	if cmd.Globals != nil {

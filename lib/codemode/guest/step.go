@@ -53,7 +53,7 @@ func (c *child) step(deadline time.Time, enter func() error) codemode.Report {
 	}
 	report.NetworkContentObserved = c.cell.network
 	// After a timeout or a full heap the engine has taken its rarest paths, so trust it no further.
-	report.Spent = c.vm.OutOfMemory() || report.Failure != nil && report.Code == codemode.Timeout
+	report.Spent = c.vm.OutOfMemory() || report.Failure != nil && report.Failure.Code == codemode.Timeout
 	return report
 }
 
@@ -106,7 +106,7 @@ func (c *child) wait() *codemode.Park {
 func (c *child) park() codemode.Report {
 	c.vm.Compact()
 	if c.vm.HeapBytes() > c.cell.limits.MaxSnapshotBytes {
-		return codemode.Report{Result: codemode.Fail(codemode.ErrSnapshotLimit)}
+		return codemode.Report{Result: codemode.Fail(codemode.ErrSnapshotLimit), Spent: true}
 	}
 	return codemode.Report{Result: codemode.Result{
 		Status: codemode.Waiting, Output: codemode.NoOutput, Park: c.wait(), NetworkContentObserved: c.cell.network,

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"regexp"
 	"sort"
 	"strings"
 
@@ -8,6 +9,23 @@ import (
 
 	"ockit/lib/jscompat"
 )
+
+// withoutTypeImports blanks the statements that a TypeScript file has only for its editor. They cannot stand in a function.
+func withoutTypeImports(source string) string {
+	if !strings.Contains(source, "import type") && !strings.Contains(source, "export") {
+		return source
+	}
+	text := []byte(source)
+	for _, at := range regexp.MustCompile(`(?m)^(import type [\w$\s{},*]+ from ["'][^"'\n]*["']|export ?\{ ?\})`).FindAllIndex(text, -1) {
+		inTemplate := strings.Count(source[:at[0]], "`")%2 == 1
+		for i := at[0]; i < at[1] && !inTemplate; i++ {
+			if text[i] != '\n' {
+				text[i] = ' '
+			}
+		}
+	}
+	return string(text)
+}
 
 // transpile rewrites wrapped code as JavaScript that the engine knows, and keeps the way back in o.
 func (o *origin) transpile(code string, typescript bool) (string, error) {

@@ -105,7 +105,7 @@ func (s *server) api(tools []*tool, args arguments) jsonrpc.Raw {
 
 // header declares tools in TypeScript.
 func (s *server) header(tools []*tool) string {
-	body := "function $api(tool?: string, options?: { schema?: boolean }): Promise<McpApiHeader>;\n"
+	body := []string{"function $api(tool?: string, options?: { schema?: boolean }): Promise<McpApiHeader>;\n"}
 	for _, t := range tools {
 		result := t.operation.result
 		if t.output != nil {
@@ -115,9 +115,9 @@ func (s *server) header(tools []*tool) string {
 		if len(t.Path) > 2 {
 			declaration = block("namespace "+t.Path[1], declaration)
 		}
-		body += "\n" + declaration
+		body = append(body, declaration)
 	}
-	return resultTypes + "\n" + block("declare namespace MCP."+s.id, body)
+	return resultTypes + "\n" + block("declare namespace MCP."+s.id, strings.Join(body, "\n"))
 }
 
 func block(head, body string) string {

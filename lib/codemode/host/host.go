@@ -86,13 +86,13 @@ func (h *Host) spawn(work func()) {
 
 // A Result is what exec and wait answer.
 type Result struct {
-	Status codemode.Status `json:"status"`
-	Value  jsonrpc.Raw     `json:"value,omitzero"`
-	*codemode.Failure
-	RunID            string        `json:"runId,omitzero"`
-	Reason           string        `json:"reason,omitzero"` // for waiting: "yield" or "pending_tools"
-	PendingToolCalls []PendingCall `json:"pendingToolCalls,omitzero"`
-	Output           []jsonrpc.Raw `json:"output"` // what is new since the last result
+	Status           codemode.Status   `json:"status"`
+	Value            jsonrpc.Raw       `json:"value,omitzero"`
+	Failure          *codemode.Failure `json:",embed"`
+	RunID            string            `json:"runId,omitzero"`
+	Reason           string            `json:"reason,omitzero"` // for waiting: "yield" or "pending_tools"
+	PendingToolCalls []PendingCall     `json:"pendingToolCalls,omitzero"`
+	Output           []jsonrpc.Raw     `json:"output"` // what is new since the last result
 	// Warnings name the servers that a search had to leave out.
 	Warnings   []string  `json:"warnings,omitzero"`
 	ReplaySafe bool      `json:"replaySafe"`

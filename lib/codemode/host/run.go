@@ -12,7 +12,7 @@ import (
 	"ockit/lib/jsonrpc"
 )
 
-// ErrOutOfTime, as the cause of a context's end, makes a cell fail with a timeout and not as aborted.
+// ErrOutOfTime makes a cell time out, and not abort, if it is the cause of its context's end.
 var ErrOutOfTime = errors.New("out of time")
 
 var errNotReplaySafe = codemode.Invalid("restart-safe code mode cannot call tools or use saved results.")
@@ -174,8 +174,8 @@ func (r *run) result() Result {
 	switch r.step.Status {
 	case codemode.Failed:
 		result.Failure = new(*r.step.Failure)
-		if result.BridgeDispatchStarted = r.dispatched; r.dispatched {
-			result.Phase = codemode.PhaseBridge
+		if result.Failure.BridgeDispatchStarted = r.dispatched; r.dispatched {
+			result.Failure.Phase = codemode.PhaseBridge
 		}
 	case codemode.Waiting:
 		result.RunID, result.Reason = r.id, "yield"

@@ -82,11 +82,11 @@ func (t *tool) mentions() map[string]int {
 		for _, word := range words(strings.TrimPrefix(t.CallableName, "MCP.")) {
 			t.index[word] += nameWeight
 		}
-		text := t.Description
+		all := words(t.Description)
 		for name := range jsonrpc.Members(jsonrpc.Get(t.input, "properties")) {
-			text += " " + name
+			all = append(all, words(name)...)
 		}
-		for _, word := range words(text) {
+		for _, word := range all {
 			t.index[word]++
 		}
 	})

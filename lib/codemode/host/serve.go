@@ -53,7 +53,7 @@ func (h *Host) callTool(ctx context.Context, call mcp.ToolCall) (any, error) {
 	if err != nil {
 		refusal := mcp.TextResult(err.Error()) // as a result, so that the model sees it
 		refusal.IsError = true
-		return refusal, nil //nolint:nilerr // see above
+		return refusal, nil
 	}
 	text := jsonrpc.Encode(result)
 	answer := mcp.TextResult(string(text))

@@ -63,8 +63,8 @@ func (t *transcript) fit(result *Result, value *codemode.JSON, saved *store) {
 		outputBytes = t.all.Source.Size()
 	}
 	if result.Failure != nil {
-		result.Message = codemode.BoundError(result.Message, room-min(outputBytes, room/2))
-		room -= codemode.QuotedSize(result.Message)
+		result.Failure.Message = codemode.BoundError(result.Failure.Message, room-min(outputBytes, room/2))
+		room -= codemode.QuotedSize(result.Failure.Message)
 	}
 	if value == nil {
 		result.Output, _ = t.deliver(outputBytes, room)

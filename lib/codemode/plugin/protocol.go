@@ -62,7 +62,8 @@ type session struct {
 	controller string
 	cells      codemode.Lot[waiting]
 	serial     atomic.Int64
-	running    sync.Map // from a request's id to its context.CancelFunc
+	running    sync.Map    // from a request's id to its context.CancelFunc
+	jobs       chan func() // to a goroutine that has finished its last
 	work       sync.WaitGroup
 }
 
@@ -71,8 +72,9 @@ func Serve(ctx context.Context, executor *codemode.Executor, in io.Reader, out i
 	if err := executor.Prepare(ctx, codemode.Limits{}); err != nil {
 		return err
 	}
-	s := &session{executor: executor, out: jsonl.NewWriter(out)}
+	s := &session{executor: executor, out: jsonl.NewWriter(out), jobs: make(chan func())}
 	defer s.work.Wait()
+	defer close(s.jobs)
 	err := s.out.Encode(greeting{protocolVersion, executor.Isolation()})
 	for lines := jsonl.NewReader(in, maxLine); err == nil; {
 		var line []byte
@@ -103,7 +105,7 @@ func (s *session) accept(ctx context.Context, line []byte) error {
 		s.controller = r.Script
 	case "abort":
 		if cancel, ok := s.running.Load(string(r.Target)); ok {
-			cancel.(context.CancelFunc)()
+			defer cancel.(context.CancelFunc)() // after our reply, so that the two come in one order
 		}
 	case "execute", "resume", "park", "dispose":
 		if r.Controller = s.controller; r.Op == "execute" {
@@ -111,7 +113,7 @@ func (s *session) accept(ctx context.Context, line []byte) error {
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		s.running.Store(string(r.ID), cancel)
-		s.work.Go(func() {
+		s.start(func() {
 			answer := s.run(ctx, r)
 			s.running.Delete(string(r.ID))
 			cancel()
@@ -122,6 +124,20 @@ func (s *session) accept(ctx context.Context, line []byte) error {
 		return s.refuse(r.ID, fmt.Errorf("unknown op %q", r.Op))
 	}
 	return s.out.Encode(&reply{ID: r.ID, Result: done})
+}
+
+// start runs job beside the others. It reuses goroutines, because growing a new one's stack takes a
+// quarter of the time of a tool call.
+func (s *session) start(job func()) {
+	select {
+	case s.jobs <- job:
+	default:
+		s.work.Go(func() {
+			for more := true; more; job, more = <-s.jobs {
+				job()
+			}
+		})
+	}
 }
 
 func (s *session) run(ctx context.Context, r *request) *reply {

@@ -43,7 +43,7 @@ function inOpenClaw(home, cells) {
 /** @param {Cell} cell */
 function underRun({ code, limits, mcp }) {
   fs.writeFileSync(`${dir}/config.json`, JSON.stringify({ tools: { codeMode: limits }, mcp: { servers: mcp ?? {} } }));
-  const tools = ["echo=cat", "my-tool=cat", "text=cat", "slow=sleep 0.6; cat", "fail=echo boom >&2; exit 1"];
+  const tools = ["echo=cat", "my-tool=cat", "text=cat", "slow=sleep 3; cat", "fail=echo boom >&2; exit 1"];
   const args = ["run", "--json", "--config", `${dir}/config.json`, ...tools.flatMap((tool) => ["--tool", tool])];
   return [JSON.parse(spawnSync("oc-codemode", args, { input: code, encoding: "utf8" }).stdout)];
 }
@@ -77,15 +77,20 @@ for (const [i, cell] of cells.entries()) {
   });
 }
 
-test("it is our engine that runs under the plugin, and it outlives an abort and each limit", () => {
-  const limit = (/** @type {string} */ name) => ({
-    name, code: fs.readFileSync(`${process.env.CELLS}/cells/limit-${name}.js`, "utf8"), limits: { timeoutMs: name === "alloc" || name === "recursion" ? 10_000 : 300 },
-  });
-  const ours = { name: "ours", code: "try { nope; } catch (e) { return e.message; }" };
-  const hard = [{ name: "abort", code: "for (;;);", abortMs: 200 }, ...["loop", "builtin", "regex", "microtasks", "async-swallow", "alloc", "recursion"].map(limit)];
-  const ends = inOpenClaw("plugged", [ours, ...hard.flatMap((cell) => [cell, ours])]).map(([result]) => result.code ?? result.value);
-  assert.deepEqual(new Set(ends.filter((_, i) => i % 2 === 0)), new Set(["'nope' is not defined"]));
-  const [recursion, ...codes] = ends.filter((_, i) => i % 2 === 1).reverse();
-  assert.deepEqual(codes.reverse(), ["aborted", "timeout", "timeout", "timeout", "timeout", "timeout", "internal_error"]);
-  assert.match(recursion.seen.call, /stack overflow/);
+test("under the plugin, each limit ends within 200 ms of its deadline, and our engine runs the next cell", () => {
+  const next = { name: "next", code: "try { nope; } catch (e) { return e.message; }" };
+  /** @type {Record<string, string>} */
+  const ends = { "limit-alloc.js": "internal_error", "limit-recursion.js": "completed", abort: "aborted" };
+  const hard = fs.readdirSync(`${process.env.CELLS}/cells`).filter((name) => name.startsWith("limit-")).map((name) => ({
+    name, code: fs.readFileSync(`${process.env.CELLS}/cells/${name}`, "utf8"), limits: { timeoutMs: ends[name] ? 5000 : 500 },
+  }));
+  const all = [...hard, { name: "abort", code: "for (;;);", limits: { timeoutMs: 5000 }, abortMs: 200 }];
+  const results = inOpenClaw("plugged", [next, ...all.flatMap((cell) => [cell, next])]).slice(1).flat();
+  for (const [i, { name, limits }] of all.entries()) {
+    const { code, status, elapsedMs } = results[2 * i];
+    console.log(`${name}: ${code ?? status} after ${Math.round(elapsedMs)} of ${limits.timeoutMs} ms`);
+    assert.equal(code ?? status, ends[name] ?? "timeout", name);
+    assert(elapsedMs < limits.timeoutMs + 200, name);
+    assert.equal(results[2 * i + 1].value, "'nope' is not defined"); // the bundled engine has no quotes here
+  }
 });

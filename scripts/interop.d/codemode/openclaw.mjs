@@ -17,7 +17,7 @@ const tool = (name, run) => ({
 });
 const tools = [
   ...["echo", "my-tool", "text"].map((name) => tool(name, (input) => input)),
-  tool("slow", (input) => setTimeout(600, input)),
+  tool("slow", (input) => setTimeout(3000, input)),
   tool("fail", () => Promise.reject(new Error("boom"))),
 ];
 
@@ -41,7 +41,8 @@ for (const [i, cell] of JSON.parse(fs.readFileSync(0, "utf8")).entries()) {
   /** @type {any[]} */
   const [exec, wait] = runtime.compactTools([...tools, ...(cell.mcp ? mcp.tools : [])]).tools;
   const signal = cell.abortMs && AbortSignal.timeout(cell.abortMs);
-  const results = [(await exec.execute("exec", { code: cell.code }, signal)).details];
+  const began = performance.now();
+  const results = [{ ...(await exec.execute("exec", { code: cell.code }, signal)).details, elapsedMs: performance.now() - began }];
   while (results.at(-1).status === "waiting") results.push((await wait.execute("wait", { runId: results[0].runId })).details);
   all.push(results);
   runtime.cleanup();

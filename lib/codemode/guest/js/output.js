@@ -104,6 +104,7 @@
         const descriptor = Object.getOwnPropertyDescriptor(object, key);
         return descriptor && "value" in descriptor ? inspect(descriptor.value, parents) : "[Accessor]";
       };
+      /** @type {[string, unknown][]} */
       const fields = [];
       for (const key of keys(object)) {
         const cut = fields.length >= most.keys || values >= most.values;
