@@ -54,6 +54,12 @@ func Named(name string) bool {
 // Scan reads the whole of src, whose format it tells from the content. It refuses a damaged archive,
 // a name that leaves the top folder, a device or other special file, and anything past the limits.
 func Scan(ctx context.Context, src *io.SectionReader) (*Archive, error) {
+	return ScanFunc(ctx, src, func(Entry, io.Reader) error { return nil })
+}
+
+// ScanFunc is Scan for a caller that keeps files in memory: visit may read each entry that is admitted.
+// A later entry can still get the archive refused.
+func ScanFunc(ctx context.Context, src *io.SectionReader, visit func(Entry, io.Reader) error) (*Archive, error) {
 	a := &Archive{src: src}
 	sizes := map[string]int64{} // of the regular files so far
 	var total int64
@@ -76,6 +82,9 @@ func Scan(ctx context.Context, src *io.SectionReader) (*Archive, error) {
 		}
 		total += e.Size
 		a.Entries = append(a.Entries, e)
+		if err := visit(e, content); err != nil {
+			return err
+		}
 		if _, err := io.Copy(io.Discard, content); err != nil { // checks the size and any checksum
 			return fmt.Errorf("damaged archive: %q: %w", e.Name, err)
 		}
