@@ -1,0 +1,18 @@
+// @ts-check
+// The functions that Go provides. This file only gives their types: the engine has the real module.
+
+/**
+ * @typedef {{file: string, line?: number}} Site
+ * @typedef {{error?: "missing" | "outside" | "too large", path: string, isDir?: boolean, data?: string, names?: string[]}} Answer
+ * @typedef {{path?: string, aliases?: Record<string, string>, name: string, exports?: string[], error?: string}} Resolution
+ *
+ * @typedef {object} Natives
+ * @property {(specifier: string, from: string) => Resolution} resolve
+ * @property {(path: string) => Function} compile
+ * @property {(stack: string) => Site} locate
+ * @property {(path: string) => Answer} read the data is base64
+ * @property {(path: string) => Answer} stat
+ * @property {(path: string) => Answer} list
+ */
+
+module.exports = /** @type {Natives} */ ({});

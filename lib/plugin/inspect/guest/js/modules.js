@@ -1,0 +1,85 @@
+// @ts-check
+// require, for the plugin's files. Go finds and compiles them; all else is inert, but for a part of Node and the SDK.
+"use strict";
+const host = require("./host.js");
+const { inert, inertModule } = require("./inert.js");
+
+/** @type {Map<string, {exports: any}>} */
+const cache = new Map();
+const options = { lazy: false };
+
+/** @param {string} path */
+const dirname = (path) => path.slice(0, path.lastIndexOf("/")) || "/";
+
+/** @param {string} path */
+const fileURL = (path) => "file://" + encodeURI(path).replace(/[?#]/g, encodeURIComponent);
+
+/** @param {string | {href: string}} location a path, or a file URL */
+function toPath(location) {
+  const text = String(location);
+  return text.startsWith("file://") ? decodeURIComponent(text.slice(7).replace(/[?#].*/, "")) : text;
+}
+
+/** @param {string} path */
+function run(path) {
+  let module = cache.get(path);
+  if (module) return module.exports;
+  cache.set(path, (module = { exports: {} }));
+  const meta = { url: fileURL(path), filename: path, dirname: dirname(path), resolve: inert("import.meta.resolve") };
+  try {
+    host.compile(path)(module, module.exports, createRequire(path), path, meta.dirname, meta).call(module.exports);
+  } catch (error) {
+    cache.delete(path);
+    throw error;
+  }
+  return module.exports;
+}
+
+/** @param {import("./host.js").Resolution} found */
+function instantiate({ path, name, exports, error }) {
+  if (error) throw Object.assign(new Error(error), { code: "MODULE_NOT_FOUND" });
+  if (path) return run(path);
+  if (!cache.has(name)) cache.set(name, { exports: standIn(name, exports) });
+  return cache.get(name)?.exports;
+}
+
+/** @param {string} name @param {string[] | undefined} exports */
+function standIn(name, exports) {
+  if (name.startsWith("node:")) return require("./node.js").builtin(name.slice(5));
+  return name.startsWith("openclaw/plugin-sdk") ? inertModule(name, require("./sdk.js"), exports?.length ? exports : undefined) : inertModule(name, {});
+}
+
+/**
+ * Puts off reading a file until an export is used. A bundled plugin imports most of OpenClaw, and registers
+ * with very little of it. The entry helpers are ours, because OpenClaw's would start its own loader.
+ * @param {string} specifier @param {string} from
+ */
+function deferred(specifier, from) {
+  /** @type {import("./host.js").Resolution | undefined} */
+  let found;
+  /** @type {any} */
+  let loaded;
+  const resolve = () => (found ??= host.resolve(specifier, from));
+  const load = () => (loaded ??= instantiate(resolve()));
+  return new Proxy({}, {
+    get(_target, key) {
+      const helper = resolve().aliases?.[String(key)];
+      return (helper && /** @type {any} */ (require("./sdk.js"))[helper]) ?? load()[key];
+    },
+    ownKeys: () => Object.keys(load()),
+    getOwnPropertyDescriptor: (_target, key) => (key in load() ? { enumerable: true, configurable: true } : undefined),
+  });
+}
+
+/** @param {string | {href: string}} location */
+function createRequire(location) {
+  const from = toPath(location);
+  /** @param {string} specifier */
+  const load = (specifier) =>
+    options.lazy && /^\..*js$/.test(specifier) ? deferred(specifier, from) : instantiate(host.resolve(specifier, from));
+  /** @param {string} specifier */
+  const resolve = (specifier) => host.resolve(specifier, from).path ?? inert("require.resolve")();
+  return Object.assign(load, { resolve, cache: {} });
+}
+
+module.exports = { createRequire, dirname, fileURL, options, toPath };

@@ -1,0 +1,101 @@
+package plugin
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"ockit/lib/plugin/finding"
+)
+
+// A route is an HTTP route. Its key is the path as requests are matched.
+type route struct {
+	path, key, match, auth string
+	owner                  *Plugin
+}
+
+func (r route) covers(other route) bool {
+	return r.key == other.key || r.match == "prefix" && strings.HasPrefix(other.key, strings.TrimSuffix(r.key, "/")+"/")
+}
+
+func (c *call) httpRoute() {
+	params := c.arg(0)
+	if !c.known(params.get("path")) {
+		return
+	}
+	rt := route{
+		path:  "/" + strings.TrimPrefix(params.get("path").trimmed(), "/"),
+		match: cmp.Or(params.get("match").Text, "exact"), auth: params.get("auth").Text, owner: c.p,
+	}
+	rt.key = strings.ToLower(path.Clean(rt.path))
+	clash := slices.IndexFunc(c.routes, func(old route) bool { return old.auth != rt.auth && (old.covers(rt) || rt.covers(old)) })
+	same := slices.IndexFunc(c.routes, func(old route) bool { return old.key == rt.key && old.match == rt.match })
+	switch {
+	case !params.get("path").hasText():
+		c.adjust("http route registration missing path")
+	case !params.get("auth").oneOf("gateway", "plugin"):
+		c.drop(finding.BadRegistration, "http route registration missing or invalid auth: %s", rt.path).Fixed(`pass auth: "gateway" or auth: "plugin"`)
+	case clash >= 0:
+		old := c.routes[clash]
+		c.drop(finding.Conflict, "http route overlap rejected: %s (%s, %s) overlaps %s (%s, %s) owned by %s", rt.path, rt.match, rt.auth, old.path, old.match, old.auth, old.owner.ID)
+	case same < 0:
+		c.routes = append(c.routes, rt)
+		c.accept(rt.path + " (" + rt.match + ", " + rt.auth + ")")
+	case c.routes[same].owner != c.p: // a plugin may replace its own
+		c.drop(finding.Conflict, "http route already registered: %s (%s) by %s", rt.path, rt.match, c.routes[same].owner.ID)
+	}
+}
+
+func (c *call) gatewayMethod() {
+	name := c.arg(0).trimmed()
+	if !c.known(c.arg(0)) || name == "" || !c.claim(name, "gateway method already registered: $1") {
+		return
+	}
+	c.accept(name)
+	reserved := slices.ContainsFunc([]string{"config.", "exec.approvals.", "wizard.", "update."},
+		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	if scope := c.arg(2).get("scope"); reserved && scope.given() && scope.Text != "operator.admin" {
+		c.adjust("gateway method scope coerced to operator.admin for reserved core namespace: %s", name)
+	}
+}
+
+func (c *call) channel() {
+	channel := c.arg(0)
+	if inner := channel.Fields["plugin"]; inner.is("object") {
+		channel = inner
+	}
+	id, ok := c.name(channel.get("id"), "channel registration missing id")
+	chatTypes, config := channel.get("capabilities").get("chatTypes"), channel.get("config")
+	strange := func(v Value) bool { return !v.oneOf("direct", "group", "channel", "thread") }
+	switch {
+	case !ok:
+	case !chatTypes.is("array") || len(chatTypes.list()) == 0 || slices.ContainsFunc(chatTypes.Items, strange):
+		c.refuse("channel %q registration missing or invalid required capabilities.chatTypes", id)
+	case !config.get("listAccountIds").is("function") || !config.get("resolveAccount").is("function"):
+		c.drop(finding.BadRegistration, "channel %q registration missing required config helpers", id).Fixed("give config.listAccountIds and config.resolveAccount")
+	default:
+		c.channelMeta(id, channel.get("meta"))
+		if c.repeats(id) {
+			return
+		}
+		if c.claim(id, "channel already registered: $1 ($2)") {
+			c.accept(id)
+		} else {
+			c.channelTaken = true
+		}
+	}
+}
+
+func (c *call) channelMeta(id string, meta Value) {
+	if other := meta.get("id").trimmed(); other != "" && other != id {
+		c.adjust("channel %q meta.id mismatch (%q); using registered channel id", id, other)
+	}
+	missing := slices.DeleteFunc([]string{"label", "selectionLabel", "docsPath"}, func(key string) bool { return meta.get(key).hasText() })
+	if !meta.get("blurb").is("string") {
+		missing = append(missing, "blurb")
+	}
+	if len(missing) > 0 {
+		c.adjust("channel %q registered incomplete metadata; filled missing %s", id, strings.Join(missing, ", "))
+	}
+}
