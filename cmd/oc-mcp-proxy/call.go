@@ -25,7 +25,6 @@ type callCmd struct {
 	Prompt   bool     `xor:"kind" help:"Get a prompt."`
 	Resource bool     `xor:"kind" help:"Read a resource."`
 	JSON     bool     `help:"Print the result as the server wrote it."`
-	source
 }
 
 func (callCmd) Help() string {
@@ -36,15 +35,15 @@ func (callCmd) Help() string {
   oc-mcp-proxy call --resource file:///notes.md --url http://127.0.0.1:8080/mcp`
 }
 
-func (c callCmd) Run() error {
+func (c callCmd) Run(root *commands) error {
 	if c.Resource && len(c.Args) > 0 {
 		return cli.Usagef("a resource takes no arguments")
 	}
-	args, err := parseArguments(c.Args, cmp.Or(int(c.MaxFrame), mcp.DefaultMaxFrame))
+	args, err := parseArguments(c.Args, cmp.Or(int(root.MaxFrame), mcp.DefaultMaxFrame))
 	if err != nil {
 		return err
 	}
-	t, err := c.resolve(cli.IsTerminal(os.Stderr))
+	t, err := root.resolve(cli.IsTerminal(os.Stderr))
 	if err != nil {
 		return err
 	}

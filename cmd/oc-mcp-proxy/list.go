@@ -42,11 +42,10 @@ func session(t target, work func(context.Context, *mcp.Client) error) error {
 type listCmd struct {
 	Kind string `arg:"" optional:"" default:"tools" enum:"tools,resources,templates,prompts" help:"tools, resources, templates or prompts."`
 	JSON bool   `help:"Print a JSON array of the entries, as the server wrote them."`
-	source
 }
 
-func (c listCmd) Run() error {
-	t, err := c.resolve(cli.IsTerminal(os.Stderr))
+func (c listCmd) Run(root *commands) error {
+	t, err := root.resolve(cli.IsTerminal(os.Stderr))
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,9 @@ Examples:
   oc-mcp-proxy list --config .mcp.json
   oc-mcp-proxy call get_current_time timezone=UTC -- uvx mcp-server-time`
 
+// commands shares one set of flags, which kong would otherwise build for each command at every start.
 type commands struct {
+	source
 	Relay   relayCmd   `cmd:"" default:"withargs" help:"Offer a server on stdin and stdout. The word \"relay\" may be left out."`
 	Serve   serveCmd   `cmd:"" help:"Offer a server over HTTP, at /mcp."`
 	Connect connectCmd `cmd:"" help:"Offer a remote server on stdin and stdout."`
@@ -35,10 +37,7 @@ func main() {
 	var c commands
 	// kong cannot tell the words before "--" from those after it, so the server's command never reaches it.
 	if i := slices.Index(os.Args, "--"); i > 0 && os.Args[1] != "__complete" {
-		for _, s := range []*source{&c.Relay.source, &c.Serve.source, &c.List.source, &c.Call.source} {
-			s.argv = os.Args[i+1:]
-		}
-		os.Args = os.Args[:i]
+		os.Args, c.argv = os.Args[:i], os.Args[i+1:]
 	}
 	cli.Program{Name: self().Name, Description: description, Commands: &c}.Main()
 }

@@ -11,15 +11,15 @@ import (
 	"ockit/lib/mcp"
 )
 
-type relayCmd struct{ source }
+type relayCmd struct{}
 
-func (c relayCmd) Run() error {
-	t, err := c.resolve(true)
+func (relayCmd) Run(root *commands) error {
+	t, err := root.resolve(true)
 	if err != nil {
 		return err
 	}
 	dial := t.dialer()
-	if len(c.argv) > 0 {
+	if len(root.argv) > 0 {
 		dial = t.Servers[0].Transport(t.Options) // the two sides negotiate as if we were not there
 	}
 	ctx, release := interrupt.Hold()
@@ -40,10 +40,12 @@ func survivePipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 type connectCmd struct {
 	URL string `arg:"" help:"The server: Streamable HTTP or HTTP+SSE."`
-	policyFlags
-	remoteFlags
 }
 
-func (c connectCmd) Run() error {
-	return relayCmd{source{URL: c.URL, policyFlags: c.policyFlags, remoteFlags: c.remoteFlags}}.Run()
+func (c connectCmd) Run(root *commands) error {
+	if root.URL != "" {
+		return cli.Usagef("connect takes its URL once, without --url")
+	}
+	root.URL = c.URL
+	return relayCmd{}.Run(root)
 }

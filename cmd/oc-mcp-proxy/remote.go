@@ -147,13 +147,11 @@ func browse(url string) {
 }
 
 type logoutCmd struct {
-	URL      string `arg:"" help:"The server's URL, as it was given."`
-	ClientID string `placeholder:"ID" help:"The OAuth client, if one was given."`
-	StateDir string `placeholder:"DIR" help:"Where log-ins are kept."`
+	URL string `arg:"" help:"The server's URL, as it was given."`
 }
 
-func (c logoutCmd) Run() error {
-	t := oauth.Transport{URL: c.URL, Options: oauth.Options{ClientID: c.ClientID, StateDir: c.StateDir}}
+func (c logoutCmd) Run(root *commands) error {
+	t := oauth.Transport{URL: c.URL, Options: oauth.Options{ClientID: root.ClientID, StateDir: root.StateDir}}
 	found, err := t.Logout()
 	if err == nil && !found {
 		log.Print("no log-in is stored for that URL")

@@ -36,14 +36,13 @@ type serveCmd struct {
 	AllowOrigin []string      `placeholder:"ORIGIN" help:"Let this web page call the server. Repeatable."`
 	MaxSessions uint16        `placeholder:"N" help:"The most sessions at once, each with its own process (100)."`
 	IdleTimeout time.Duration `placeholder:"TIME" help:"End a session that has been idle this long (30m)."`
-	source
 }
 
-func (c serveCmd) Run() error {
+func (c serveCmd) Run(root *commands) error {
 	if c.IdleTimeout < 0 {
 		return cli.Usagef("a timeout cannot be negative")
 	}
-	t, err := c.resolve(cli.IsTerminal(os.Stderr))
+	t, err := root.resolve(cli.IsTerminal(os.Stderr))
 	if err == nil && !t.several {
 		err = t.Servers[0].Check(t.Options) // now, and not at the first request
 	}

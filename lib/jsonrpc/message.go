@@ -95,19 +95,21 @@ func split(data Raw) (*Message, error) {
 	m := &Message{Raw: data}
 	var version, method Raw
 	for field := range members(data) {
-		switch value := data[field.start:field.end]; {
-		case field.is("jsonrpc"):
+		switch value := data[field.start:field.end]; string(unquote(field.name)) {
+		case "jsonrpc":
 			version = value
-		case field.is("id"):
+		case "id":
 			m.ID = value
-		case field.is("method"):
+		case "method":
 			method = value
-		case field.is("params"):
+		case "params":
 			m.Params = value
-		case field.is("result"):
+		case "result":
 			m.Result = value
-		case field.is("error") && value.Kind() != 'n':
-			m.Error = value
+		case "error":
+			if string(value) != "null" {
+				m.Error = value
+			}
 		}
 	}
 	m.Method = Text(method)
@@ -116,7 +118,7 @@ func split(data Raw) (*Message, error) {
 		m.ID = nil
 	}
 	switch answered := m.Result != nil || m.Error != nil; {
-	case Text(version) != "2.0":
+	case string(unquote(version)) != "2.0":
 		return m, ErrVersion
 	case answered == (m.Method != ""), id != 0 && id != '"' && id != '0' && id != 'n':
 		return m, ErrShape

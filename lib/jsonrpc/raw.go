@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/goccy/go-json"
 	"github.com/goccy/go-json/jsontext"
 
 	"ockit/lib/jscompat"
@@ -102,15 +103,17 @@ func Array(values []Raw) Raw {
 }
 
 // Text returns the content of a string, and "" for any other value.
-func Text(value Raw) string {
+func Text(value Raw) string { return string(unquote(value)) }
+
+func unquote(value []byte) []byte {
 	if len(value) < len(`""`) || value[0] != '"' {
-		return ""
+		return nil
 	}
 	if bytes.IndexByte(value, '\\') < 0 {
-		return string(value[1 : len(value)-1])
+		return value[1 : len(value)-1]
 	}
-	text, _ := jsontext.AppendUnquote(nil, []byte(value)) // a lone surrogate becomes U+FFFD
-	return string(text)
+	text, _ := jsontext.AppendUnquote(nil, value) // a lone surrogate becomes U+FFFD
+	return text
 }
 
 // Quote returns text as a JSON string.
@@ -120,9 +123,7 @@ func Quote(text string) Raw {
 }
 
 // Valid reports whether data is one JSON value, as JSON.parse judges it. Nesting is limited to 10,000.
-func Valid(data []byte) bool {
-	return Raw(data).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}
+func Valid(data []byte) bool { return json.Valid(data) }
 
 // Encode returns v as JSON. A Raw is taken as it is, and nil gives nil. It panics on a type that has no
 // JSON form, which is a fault of the program.
@@ -154,12 +155,7 @@ type member struct {
 	start, end int // of the value
 }
 
-func (m member) is(key string) bool {
-	if bytes.IndexByte(m.name, '\\') >= 0 {
-		return Text(m.name) == key
-	}
-	return string(m.name[1:len(m.name)-1]) == key
-}
+func (m member) is(key string) bool { return string(unquote(m.name)) == key }
 
 // members stops quietly where the text does, so it can also read the start of a message that was cut.
 func members(object Raw) iter.Seq[member] {

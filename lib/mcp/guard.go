@@ -93,8 +93,14 @@ func (g *guard) Receive(batch *jsonrpc.Message) {
 // screen passes on what check makes of each message, which is nil to drop it.
 // If whole is set, a batch that needs no change stays one.
 func screen(m *jsonrpc.Message, whole bool, check func(*jsonrpc.Message) *jsonrpc.Message, pass func(*jsonrpc.Message)) {
-	checked := make([]*jsonrpc.Message, 0, 1)
-	for part := range m.Each() {
+	if m.Batch == nil {
+		if m = check(m); m != nil {
+			pass(m)
+		}
+		return
+	}
+	var checked []*jsonrpc.Message
+	for _, part := range m.Batch {
 		out := check(part)
 		if whole = whole && out == part; out != nil {
 			checked = append(checked, out)

@@ -102,8 +102,8 @@ func (b *bridge) settle(conn mcp.Conn, err error) {
 
 // forLegacy offers the client's initialize to the server, and translates if only the modern era is spoken.
 func (b *bridge) forLegacy(initialize *jsonrpc.Message) (mcp.Conn, error) {
-	refusal, err := b.first.exchange(b.ctx, initialize, func(m *jsonrpc.Message) bool { return m.Error != nil })
-	if err != nil || refusal.Error == nil {
+	refusal, err := b.first.exchange(b.ctx, initialize, refusesLegacy)
+	if err != nil || !refusesLegacy(refusal) {
 		return b.first.attach(b.client), nil //nolint:nilerr // the client hears why the line has ended
 	}
 	if !unreachable(refusal) {
@@ -115,8 +115,15 @@ func (b *bridge) forLegacy(initialize *jsonrpc.Message) (mcp.Conn, error) {
 		}
 	}
 	b.client.Receive(refusal)
-	b.first.attach(b.client)
+	if conn := b.first.attach(b.client); refusal.Error == nil {
+		return conn, nil
+	}
 	return nil, refusal.Err()
+}
+
+// refusesLegacy reads the answer to initialize: an error, or a revision that no legacy client knows.
+func refusesLegacy(response *jsonrpc.Message) bool {
+	return response.Error != nil || jsonrpc.Text(jsonrpc.Get(response.Result, "protocolVersion")) >= mcp.ModernVersion
 }
 
 // forModern asks the server for its revisions, and translates if it knows only legacy ones.

@@ -43,9 +43,13 @@ func Argv(options ...string) []string {
 
 // Main runs the server and exits, if that is what this process was started for.
 func Main() {
-	if len(os.Args) < 2 || os.Args[1] != marker {
-		return
+	if len(os.Args) > 1 && os.Args[1] == marker {
+		Serve()
 	}
+}
+
+// Serve runs the server on stdin and stdout, and exits.
+func Serve() {
 	s := &server{out: bufio.NewWriterSize(os.Stdout, 64<<10)}
 	s.peer.Handle = s.slowTool
 	s.peer.Send = func(m *jsonrpc.Message) { s.write(true, m.Raw, []byte("\n")) }
@@ -59,7 +63,7 @@ func Main() {
 	syscall.Exit(0) // without the race detector's pause
 }
 
-func has(option string) bool { return slices.Contains(os.Args[2:], option) }
+func has(option string) bool { return slices.Contains(os.Args[1:], option) }
 
 type server struct {
 	peer mcp.Peer
@@ -157,7 +161,7 @@ func (s *server) tool(m *jsonrpc.Message) {
 	}
 	switch jsonrpc.Text(jsonrpc.Get(m.Params, "name")) {
 	case "echo":
-		s.text(m, jsonrpc.Get(args, "text"))
+		s.text(m, jsonrpc.Quote(jsonrpc.Text(jsonrpc.Get(args, "text"))))
 	case "mirror":
 		s.reply(m, []byte(`{"content":[],"structuredContent":`), args, []byte("}"))
 	case "request":
