@@ -39,8 +39,8 @@ type freshness struct {
 	next    *update // not started yet
 	current *update
 	working bool // a goroutine is running the updates
-	built   bool // an update has succeeded
-	failed  bool // the last one has not, so what changed is unknown
+	built   bool // the last one succeeded
+	unsure  bool // one has failed, or the index was lost, since the last one began
 
 	watchedAt time.Time
 	watching  chan struct{} // nil without a watch, and closed once it has said something
@@ -77,6 +77,7 @@ func (x *Index) Rebuild(ctx context.Context) error {
 
 // refresh waits until the index reflects the notes, or reports it stale if that takes too long.
 func (x *Index) refresh(ctx context.Context) (stale bool, err error) {
+	x.dropIfDeleted()
 	u, built := x.needed()
 	if u == nil {
 		return false, nil
@@ -130,7 +131,7 @@ func (x *Index) needed() (u *update, built bool) {
 		f.watching, f.watchedAt = make(chan struct{}), time.Now()
 		x.spawn(x.watch)
 	}
-	if !f.covered || f.failed {
+	if !f.covered || f.unsure {
 		x.schedule().all = true
 	}
 	if f.next != nil {
@@ -160,7 +161,7 @@ func (x *Index) work(watching <-chan struct{}) {
 	}
 	for u := x.fresh.take(); u != nil; u = x.fresh.take() {
 		u.err = x.withDB(func(db *store.DB) error { return x.sync(x.ctx, db, u) })
-		x.fresh.record(u.err)
+		x.fresh.record(u.err == nil)
 		if u.err == nil {
 			x.embedding(true)
 		}
@@ -173,20 +174,18 @@ func (f *freshness) take() *update {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.current, f.next = f.next, nil
-	if f.working = f.current != nil; f.working && f.failed {
-		f.current.all = true
+	if f.working = f.current != nil; f.working && f.unsure {
+		f.current.all, f.unsure = true, false
 	}
 	return f.current
 }
 
-func (f *freshness) record(err error) {
+// record says whether the index is good. If not, the next search waits for a check of every note.
+func (f *freshness) record(good bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.built, f.failed = err == nil, err != nil
+	f.built, f.unsure = good, f.unsure || !good
 }
-
-// distrust makes the next search wait for a check of every note.
-func (f *freshness) distrust() { f.record(ErrClosed) }
 
 // watch follows the notes until the watch fails. A later search starts another.
 func (x *Index) watch() {

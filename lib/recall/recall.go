@@ -130,11 +130,25 @@ func (x *Index) discard(db *store.DB) error {
 	if x.db != db {
 		return nil // another caller was first
 	}
-	x.fresh.distrust()
-	if x.db = nil; db != nil {
-		_ = db.Close() // its content no longer matters
-	}
+	x.drop()
 	return store.Remove(x.path)
+}
+
+// dropIfDeleted lets go of a file that someone has deleted, so that the next update starts a new one.
+func (x *Index) dropIfDeleted() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.db != nil && x.db.Deleted() {
+		x.drop()
+	}
+}
+
+// drop closes a database whose content no longer matters. The caller holds mu.
+func (x *Index) drop() {
+	if x.fresh.record(false); x.db != nil {
+		_ = x.db.Close()
+		x.db = nil
+	}
 }
 
 func (x *Index) progress(stage Stage, done, total int) {

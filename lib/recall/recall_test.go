@@ -310,6 +310,21 @@ func TestDamagedIndexIsBuiltAgain(t *testing.T) {
 	r.expect(r.open(), "apple", "MEMORY.md")
 }
 
+func TestDeletedIndexIsBuiltAgain(t *testing.T) {
+	r := newRig(t, clitest.Files{"MEMORY.md": "apple"})
+	r.opts.Watch = true
+	x := r.open()
+	for _, path := range []string{x.Path(), r.opts.StateDir} {
+		r.eventually(x, "apple", "MEMORY.md")
+		clitest.Must(t, os.RemoveAll(path))
+		clitest.Eventually(t, "the index is back", func() bool {
+			response, _ := x.Search(t.Context(), Query{Text: "apple"}) // an update under way may fail
+			_, err := os.Stat(x.Path())
+			return len(response.Results) == 1 && err == nil
+		})
+	}
+}
+
 // TestVersion1Opens holds a file of the first release to what later ones must read.
 func TestVersion1Opens(t *testing.T) {
 	r := newRig(t, clitest.Files{"MEMORY.md": "apple"})

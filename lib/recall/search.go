@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"ockit/lib/recall/embed"
 	"ockit/lib/recall/text"
 	"ockit/lib/store"
 )
@@ -88,16 +89,8 @@ func (x *Index) search(ctx context.Context, q Query) (r Response, err error) {
 		r.warn("The index is being updated, so recent edits may be missing.")
 	}
 	err = x.withDB(func(db *store.DB) error {
-		similar, err := x.byMeaning(ctx, db, vector, &r)
-		if err != nil {
-			return err
-		}
 		terms := text.Terms(q.Text)
-		matching, err := byKeyword(ctx, db, terms, candidates(q))
-		if err != nil {
-			return err
-		}
-		hits, err := load(ctx, db, merge(matching, similar, candidates(q)))
+		hits, err := x.find(ctx, db, terms, vector, candidates(q), &r)
 		if err != nil {
 			return err
 		}
@@ -107,6 +100,24 @@ func (x *Index) search(ctx context.Context, q Query) (r Response, err error) {
 		return r.warnOfProblems(ctx, db)
 	})
 	return r, err
+}
+
+// find returns the candidates of both ways of searching. It looks again if an update replaced some meanwhile.
+func (x *Index) find(ctx context.Context, db *store.DB, terms []string, vector embed.Vector, limit int, r *Response) ([]hit, error) {
+	for pass := 1; ; pass++ {
+		similar, err := x.byMeaning(ctx, db, vector, r)
+		if err != nil {
+			return nil, err
+		}
+		matching, err := byKeyword(ctx, db, terms, limit)
+		if err != nil {
+			return nil, err
+		}
+		scored := merge(matching, similar, limit)
+		if hits, err := load(ctx, db, scored); err != nil || len(hits) == len(scored) || pass == maxPasses {
+			return hits, err
+		}
+	}
 }
 
 func (r *Response) add(h hit, terms []string) {
@@ -121,7 +132,11 @@ func (r *Response) add(h hit, terms []string) {
 	r.Results = append(r.Results, result)
 }
 
-func (r *Response) warn(sentence string) { r.Warning = strings.TrimPrefix(r.Warning+" "+sentence, " ") }
+func (r *Response) warn(sentence string) {
+	if !strings.Contains(r.Warning, sentence) {
+		r.Warning = strings.TrimPrefix(r.Warning+" "+sentence, " ")
+	}
+}
 
 // warnOfProblems names the first few notes that are not in the index.
 func (r *Response) warnOfProblems(ctx context.Context, db *store.DB) error {

@@ -19,7 +19,7 @@ const (
 	// A batch is read together and published in one transaction. These bound its memory and its hold on the lock.
 	batchNotes = 1000
 	batchBytes = 1 << 20
-	// maxPasses is how often a note that changes while it is indexed is tried again.
+	// maxPasses is how often work is tried whose notes change under it.
 	maxPasses = 3
 )
 

@@ -36,6 +36,7 @@ type Schema []string
 // DB is an open database. It is safe for concurrent use.
 type DB struct {
 	path       string
+	file       safefs.Info
 	version    int
 	pool       *sql.DB
 	statements sync.Map // SQL text to *sql.Stmt
@@ -79,7 +80,10 @@ func (db *DB) open(ctx context.Context, schema Schema) error {
 	if err != nil {
 		return err
 	}
-	db.pool = db.connect("_journal_mode=WAL&_synchronous=NORMAL&_txlock=immediate")
+	if db.file, err = safefs.Stat(db.path); err != nil {
+		return err
+	}
+	db.pool = db.connect("mode=rw&_journal_mode=WAL&_synchronous=NORMAL&_txlock=immediate")
 	db.pool.SetMaxOpenConns(runtime.GOMAXPROCS(0) + 1) // the one more may be a writer that waits
 	db.pool.SetMaxIdleConns(runtime.GOMAXPROCS(0) + 1)
 	db.pool.SetConnMaxIdleTime(idleLimit)
@@ -97,7 +101,7 @@ func (db *DB) open(ctx context.Context, schema Schema) error {
 // first write to repair or report.
 func (db *DB) peek(ctx context.Context) (int, error) {
 	if f, err := os.OpenFile(db.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		return 0, f.Close()
+		return 0, errors.Join(f.Close(), removeLog(db.path)) // one that a deleted file has left
 	} else if !errors.Is(err, os.ErrExist) {
 		return 0, err
 	}
@@ -187,6 +191,12 @@ func (db *DB) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
 // Close waits for the queries under way, and closes the database.
 func (db *DB) Close() error { return db.pool.Close() }
 
+// Deleted reports whether the file that was opened is no longer at its path.
+func (db *DB) Deleted() bool {
+	now, err := safefs.Stat(db.path)
+	return safefs.Missing(err) || err == nil && !now.SameFile(db.file)
+}
+
 // Damaged reports whether err says that a file is corrupt, or no database at all.
 func Damaged(err error) bool {
 	e, ok := errors.AsType[*sqlite.Error](err)
@@ -200,10 +210,14 @@ func Remove(path string) error {
 		return err
 	}
 	defer dir.Close()
-	for _, suffix := range []string{"-wal", "-shm", ""} {
-		if err := dir.Remove(filepath.Base(path) + suffix); err != nil && !safefs.Missing(err) {
-			return err
-		}
+	return errors.Join(removeLog(path), remove(path))
+}
+
+func removeLog(path string) error { return errors.Join(remove(path+"-wal"), remove(path+"-shm")) }
+
+func remove(path string) error {
+	if err := os.Remove(path); !safefs.Missing(err) {
+		return err
 	}
 	return nil
 }
