@@ -3,7 +3,6 @@ package jsonrpc
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 
@@ -51,8 +50,8 @@ func (r *Reader) Refused() (id Raw, response bool) {
 	start, _ := split(head)
 	if id = start.ID; id == nil {
 		// Some write the id last. Only a key of the outermost object makes the rest of the line an object.
-		if i := bytes.LastIndex(tail, []byte(`,"id"`)); i >= 0 && Valid(fmt.Appendf(nil, "{%s", tail[i+1:])) {
-			id = Get(fmt.Appendf(nil, "{%s", tail[i+1:]), "id")
+		if i := bytes.LastIndex(tail, []byte(`"id"`)); i >= 0 {
+			id = IDOf(append([]byte("{"), tail[i:]...))
 		}
 	}
 	if !Valid(id) {

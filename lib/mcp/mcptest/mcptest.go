@@ -68,6 +68,7 @@ func has(option string) bool { return slices.Contains(os.Args[1:], option) }
 type server struct {
 	peer mcp.Peer
 	seen []jsonrpc.Raw // every message but the calls of tools
+	hung []string      // the ids of the calls of "hang", which are never answered
 
 	mu  sync.Mutex
 	out *bufio.Writer
@@ -179,10 +180,12 @@ func (s *server) tool(m *jsonrpc.Message) {
 	case "exit":
 		fmt.Fprintln(os.Stderr, jsonrpc.Text(jsonrpc.Get(args, "text")))
 		syscall.Exit(number)
-	case "close":
-		_ = syscall.Close(number)
+	case "sleep":
 		time.Sleep(10 * time.Minute)
 	case "hang":
+		s.hung = append(s.hung, string(m.ID))
+	case "hung":
+		s.text(m, jsonrpc.Quote(strings.Join(s.hung, " ")))
 	default:
 		s.peer.Receive(m)
 	}
