@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,9 +51,9 @@ func (c *runCmd) Run() error {
 		defer time.AfterFunc(c.MaxTime, func() { stop(host.ErrOutOfTime) }).Stop()
 	}
 	if !c.JSON {
-		if c.MaxOutput == 0 {
-			opts.Limits.MaxOutputBytes = opts.Limits.MemoryLimitBytes
-		}
+		// No model reads this, and only one cell waits, so memory is the limit unless a flag sets another.
+		opts.Limits.MaxOutputBytes = cmp.Or(int(c.MaxOutput), opts.Limits.MemoryLimitBytes)
+		opts.Limits.MaxSnapshotBytes = cmp.Or(int(c.MaxData), opts.Limits.HeapBytes())
 		opts.Emit = func(entries jsonrpc.Raw) {
 			if err := printEntries(out, entries); err != nil {
 				stop(err)

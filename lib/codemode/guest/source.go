@@ -14,7 +14,7 @@ import (
 const (
 	userFile = codemode.UserFile
 	// The opening shares the source's first line, so that even a raw stack has the right line numbers.
-	opening = "__openclawRunCell(async () => {"
+	opening = "globalThis.__openclawResult = __openclawRunCell(async () => {"
 	closing = "\n})"
 )
 
@@ -31,7 +31,10 @@ func (c *child) launch(p *codemode.Program) error {
 		err = c.setJSON("input", string(p.Input))
 	}
 	if err == nil {
-		c.cell.promise, err = c.vm.Run(script)
+		_, err = c.vm.Run(script)
+	}
+	if err == nil {
+		c.cell.promise, err = c.vm.Get(c.vm.Global(), "__openclawResult")
 	}
 	return err
 }

@@ -1,7 +1,7 @@
 package guest
 
 import (
-	"fmt"
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -98,7 +98,7 @@ func (o origin) explain(t quickjs.Thrown) *codemode.Failure {
 	name, undefined := strings.CutSuffix(t.Message, "' is not defined")
 	switch name = strings.TrimPrefix(name, "'"); {
 	case t.Name == "":
-		return codemode.Internal(t.Message)
+		return codemode.Internal(cmp.Or(t.Message, "the cell threw a value that has no text"))
 	case t.Name == "ReferenceError" && undefined && (name == "require" || name == "module" || name == "process"):
 		return errModules
 	case t.Name == "ReferenceError" && undefined:
@@ -108,7 +108,7 @@ func (o origin) explain(t quickjs.Thrown) *codemode.Failure {
 	}
 	header := t.Name
 	if t.Message != "" {
-		header = fmt.Sprintf("%s: %s", t.Name, t.Message)
+		header += ": " + t.Message
 	}
 	if stack := o.rewrite(t.Stack); stack != "" {
 		header += "\n" + stack

@@ -2,7 +2,7 @@
 // How a cell's values leave it: text, json, console and the value that it returns.
 (function () {
   "use strict";
-  const { Error, Promise, TypeError } = globalThis; // a cell may replace them
+  const { Error, Map, Promise, TypeError } = globalThis; // a cell may replace them
   const { stringify } = JSON;
   const { isArray } = Array;
   const { getPrototypeOf, keys, setPrototypeOf } = Object;
