@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
+	"strconv"
 
 	"ockit/lib/jscompat"
 	"ockit/lib/plugin"
@@ -78,6 +78,7 @@ func (c *child) natives() (quickjs.Value, error) {
 	for name, fn := range map[string]func(a, b string) (quickjs.Value, error){
 		"script":  c.script,
 		"compile": c.compile,
+		"body":    c.body,
 		"resolve": func(specifier, from string) (quickjs.Value, error) { return c.value(c.require(specifier, from)) },
 		"locate":  func(stack, _ string) (quickjs.Value, error) { return c.value(c.locate(stack)) },
 		"read":    func(path, _ string) (quickjs.Value, error) { return c.value(c.ask(Message{Read: []string{path}})) },
@@ -131,7 +132,16 @@ func (c *child) compile(path, _ string) (quickjs.Value, error) {
 	if m.transform(); m.syntax != nil {
 		return quickjs.Undefined, errors.New(m.syntax.Message)
 	}
-	return c.function("(function (module, exports, require, __filename, __dirname, __importMeta) { return function () {\n"+m.code+"} })", path)
+	return c.function("(function (module, exports, require, __filename, __dirname, __importMeta, __inlined, __source) { return function () {\n"+m.code+"} })", path)
+}
+
+// body returns the text of a function that deferFunctions has taken out of a module.
+func (c *child) body(path, index string) (quickjs.Value, error) {
+	i, err := strconv.Atoi(index)
+	if m := c.modules[path]; err == nil && m != nil && uint(i) < uint(len(m.bodies)) {
+		return c.vm.String(m.bodies[i])
+	}
+	return quickjs.Undefined, fmt.Errorf("%s has no function %s", path, index)
 }
 
 // resolution tells the script what to make of a require.
@@ -164,9 +174,7 @@ func (c *child) require(specifier, from string) resolution {
 	if c.job.Bundled {
 		r.Aliases = map[string]string{}
 		for _, name := range t.module.Exports {
-			if strings.HasPrefix(name.Name, "define") || name.Name == "loadBundledEntryExportSync" {
-				r.Aliases[name.Alias] = name.Name
-			}
+			r.Aliases[name.Alias] = name.Name
 		}
 	}
 	return r

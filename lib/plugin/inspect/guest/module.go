@@ -14,15 +14,19 @@ import (
 	"ockit/lib/plugin/jsscan"
 )
 
+// importMeta is the parameter of a module that holds its import.meta.
+const importMeta = "__importMeta"
+
 const wordBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$"
 
 // A module is a file of the package. It is transformed when its code is first needed.
 type module struct {
 	path, source string
 	jsscan.File
-	mapped bool // its lines are wanted
+	bundled bool // generated code, whose lines are of no use to anyone
 
 	code      string
+	bodies    []string // the functions that code has only stubs of
 	syntax    *finding.Finding
 	rawMap    []byte
 	sourceMap *sourcemap.Consumer
@@ -41,7 +45,9 @@ func (c *child) open(paths ...string) (m *module, refusal string) {
 	}
 	if m = c.modules[answer.Path]; m == nil {
 		m = &module{path: answer.Path, source: strings.TrimPrefix(jscompat.Decode(answer.Data), "\ufeff")}
-		m.mapped = !c.job.Bundled || strings.Contains(m.path, "/dist/extensions/")
+		if m.bundled = c.job.Bundled; m.bundled {
+			m.source = strings.ReplaceAll(withoutInlined(m.source), "import.meta", importMeta)
+		}
 		if !m.isJSON() {
 			m.File = jsscan.Scan(m.source)
 		}
@@ -65,7 +71,7 @@ func (m *module) transform() {
 	opts := esbuild.TransformOptions{
 		Loader: esbuild.LoaderJS, Format: esbuild.FormatCommonJS, LegalComments: esbuild.LegalCommentsNone,
 		Supported: map[string]bool{"using": false, "decorators": false, "dynamic-import": false, "import-attributes": false, "hashbang": false},
-		Define:    map[string]string{"import.meta": "__importMeta"},
+		Define:    map[string]string{"import.meta": importMeta},
 	}
 	switch {
 	case m.isJSON():
@@ -79,7 +85,9 @@ func (m *module) transform() {
 	case plugin.IsTypeScript(m.path):
 		opts.Loader, opts.TsconfigRaw = esbuild.LoaderTS, `{"compilerOptions":{"experimentalDecorators":true}}`
 	}
-	if m.mapped {
+	if m.bundled {
+		opts.Supported["template-literal"], opts.Define = false, nil // esbuild is slow to set any definition up
+	} else {
 		opts.Sourcemap, opts.SourcesContent = esbuild.SourceMapExternal, esbuild.SourcesContentExclude
 	}
 	out := esbuild.Transform(m.source, opts)
@@ -90,6 +98,9 @@ func (m *module) transform() {
 	m.code, m.rawMap = string(out.Code)+"\n", out.Map
 	if strings.HasPrefix(m.code, "#!") {
 		m.code = "//" + m.code[2:]
+	}
+	if m.bundled {
+		m.code, m.bodies = deferFunctions(m.code)
 	}
 }
 
@@ -137,7 +148,7 @@ func (c *child) locate(stack string) finding.Site {
 		_, place, _ := strings.Cut(strings.TrimSuffix(strings.TrimSpace(frame), ")"), "/")
 		place, column := cutNumber(place)
 		place, line := cutNumber(place)
-		if m := c.modules["/"+place]; m != nil && m.mapped {
+		if m := c.modules["/"+place]; m != nil && !m.bundled {
 			return m.site(m.originalLine(line-1, column-1)) // the wrapper has the first line
 		}
 	}

@@ -9,6 +9,7 @@
  * @typedef {object} Natives
  * @property {(specifier: string, from: string) => Resolution} resolve
  * @property {(path: string) => Function} compile
+ * @property {(path: string, index: number) => string} body
  * @property {(stack: string) => Site} locate
  * @property {(path: string) => Answer} read the data is base64
  * @property {(path: string) => Answer} stat

@@ -6,6 +6,8 @@
 
 const MARK = "\ufffcinert\ufffc"; // what one becomes inside a string
 const OPEN = Symbol("open"); // the one key that spreading one copies
+const SCHEMA = "a schema";
+const SCHEMA_BUILDERS = ["zod", "zod/v3", "zod/v4", "typebox", "@sinclair/typebox", "openclaw/plugin-sdk/zod"];
 const MAX_USES = 200_000; // an inert value is truthy, so it can keep a loop going for ever
 
 /** @type {WeakSet<object>} */
@@ -26,7 +28,7 @@ function touch(label) {
 }
 
 /** Schema builders only describe data, so until one is asked to judge some it steers nothing. @param {Target} target */
-const isBuilder = ({ label }) => label === "a schema";
+const isBuilder = ({ label }) => label === SCHEMA;
 
 /** @type {ProxyHandler<Target>} */
 const handler = {
@@ -86,19 +88,20 @@ const isInert = (value) => (typeof value === "string" ? value.includes(MARK) : i
 /** Reports whether an inert value was spread into an object, or is its prototype. @param {any} object */
 const isOpen = (object) => object[OPEN] === true;
 
+/** @param {string} module @param {string} name */
+const exportOf = (module, name) => inert(SCHEMA_BUILDERS.includes(module) ? SCHEMA : `${module}.${name}`);
+
 /**
  * Makes a module that has every export, or just those in names. The ones that real lacks are inert.
  * @param {string} name @param {Record<string, any>} real @param {string[]} [names] @returns {any}
  */
 function inertModule(name, real, names) {
-  const buildsSchemas = /^(zod|typebox|@sinclair\/typebox)(\/v\d)?$|^openclaw\/plugin-sdk\/zod$/.test(name);
   /** @type {Map<string | symbol, unknown>} */
   const members = new Map([["then", undefined], ["__esModule", undefined]]);
   const get = (/** @type {unknown} */ _target, /** @type {string | symbol} */ key) => {
     if (typeof key === "symbol" || members.has(key)) return members.get(key);
     if (names && !names.includes(key)) return undefined;
-    const label = buildsSchemas ? "a schema" : `${name}.${key}`;
-    members.set(key, Object.hasOwn(real, key) ? real[key] : inert(label));
+    members.set(key, Object.hasOwn(real, key) ? real[key] : exportOf(name, key));
     return members.get(key);
   };
   // esbuild copies the own keys of a module, and keeps its prototype: that is how the copy gets the rest.
@@ -114,4 +117,4 @@ function inertModule(name, real, names) {
   return module;
 }
 
-module.exports = { inert, inertModule, isInert, isOpen, touch, watch };
+module.exports = { SCHEMA, exportOf, inert, inertModule, isInert, isOpen, touch, watch };

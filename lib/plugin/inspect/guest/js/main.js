@@ -5,6 +5,7 @@ const host = require("./host.js");
 const { inert, isInert, isOpen, watch } = require("./inert.js");
 const { createRequire, options } = require("./modules.js");
 const { HOME } = require("./globals.js");
+require("./sdk.js"); // nearly every plugin needs it, so it belongs in the image that each starts from
 const { Recorder } = require("../../../js/recorder.js");
 
 const MAX_RECORDS = 5000;

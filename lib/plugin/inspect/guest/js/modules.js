@@ -2,7 +2,7 @@
 // require, for the plugin's files. Go finds and compiles them; all else is inert, but for a part of Node and the SDK.
 "use strict";
 const host = require("./host.js");
-const { inert, inertModule } = require("./inert.js");
+const { exportOf, inert, inertModule } = require("./inert.js");
 
 /** @type {Map<string, {exports: any}>} */
 const cache = new Map();
@@ -26,8 +26,9 @@ function run(path) {
   if (module) return module.exports;
   cache.set(path, (module = { exports: {} }));
   const meta = { url: fileURL(path), filename: path, dirname: dirname(path), resolve: inert("import.meta.resolve") };
+  const body = (/** @type {number} */ index) => host.body(path, index);
   try {
-    host.compile(path)(module, module.exports, createRequire(path), path, meta.dirname, meta).call(module.exports);
+    host.compile(path)(module, module.exports, createRequire(path), path, meta.dirname, meta, exportOf, body).call(module.exports);
   } catch (error) {
     cache.delete(path);
     throw error;
@@ -64,7 +65,8 @@ function deferred(specifier, from) {
   return new Proxy({}, {
     get(_target, key) {
       const helper = resolve().aliases?.[String(key)];
-      return (helper && /** @type {any} */ (require("./sdk.js"))[helper]) ?? load()[key];
+      const ours = /** @type {Record<string, unknown>} */ (require("./sdk.js"));
+      return helper && Object.hasOwn(ours, helper) ? ours[helper] : load()[key];
     },
     ownKeys: () => Object.keys(load()),
     getOwnPropertyDescriptor: (_target, key) => (key in load() ? { enumerable: true, configurable: true } : undefined),

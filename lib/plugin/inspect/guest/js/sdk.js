@@ -1,13 +1,13 @@
 // @ts-check
 // The part of the SDK that decides what an entry registers. No handler runs here, so none is wrapped.
 "use strict";
-const { inert } = require("./inert.js");
+const { SCHEMA, inert } = require("./inert.js");
 const { createRequire } = require("./modules.js");
 
 /** @typedef {Record<string, any>} Options */
 
 const handler = () => {};
-const someSchema = () => inert("a schema");
+const someSchema = () => inert(SCHEMA);
 
 /** @param {Options} entry */
 const definePluginEntry = ({ id, name, description, kind, reload, nodeHostCommands, securityAuditCollectors, register }) =>
@@ -119,6 +119,8 @@ module.exports = {
   defineSingleProviderPluginEntry, defineSelfHostedOpenAICompatibleProvider, defineFeaturePlugin,
   loadBundledEntryExportSync, createChannelPluginBase,
   defineSetupPluginEntry: (/** @type {unknown} */ plugin) => ({ plugin }),
+  defineChannelSetupContract: () => inert("a setup contract"), // OpenClaw's checks its flags with a package that is inert here
+  getChatChannelMeta: () => inert("a channel's meta"),
   defineFeatureContract: (/** @type {unknown} */ contract) => contract,
   createChatChannelPlugin: (/** @type {Options} */ { base, ...parts }) => ({ ...base, capabilities: base.capabilities ?? { chatTypes: ["direct"] }, ...parts }),
   emptyPluginConfigSchema: someSchema, buildPluginConfigSchema: someSchema, buildJsonPluginConfigSchema: someSchema, buildChannelConfigSchema: someSchema,
