@@ -2,14 +2,12 @@
 package main
 
 import (
-	"fmt"
-	"os"
-
 	"ockit/lib/cli"
 	"ockit/lib/config"
 	"ockit/lib/memory"
 	"ockit/lib/memory/api"
 	"ockit/lib/memory/settings"
+	"ockit/lib/worker"
 )
 
 const description = `Serves the notes of an OpenClaw workspace.
@@ -42,12 +40,11 @@ func main() {
 	cli.Program{Name: "oc-memory-worker", Description: description, Commands: &commands{}, Wire: wire}.Main()
 }
 
-// open returns the workspace that a person named. A mistyped one must not pass for an empty one.
-func open(dir string) (*memory.Workspace, error) {
-	if info, err := os.Stat(dir); err != nil {
-		return nil, fmt.Errorf("find the workspace: %w", err)
-	} else if !info.IsDir() {
-		return nil, fmt.Errorf("the workspace %s is not a folder", dir)
+// open returns the workspace that a person named.
+func open(path string) (*memory.Workspace, error) {
+	dir, err := worker.FindWorkspace(path)
+	if err != nil {
+		return nil, err
 	}
 	return memory.New(dir, nil)
 }

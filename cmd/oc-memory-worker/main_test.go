@@ -21,6 +21,8 @@ func TestMain(m *testing.M) { clitest.Main(m, binary) }
 
 func TestRecordedCases(t *testing.T) { clitest.Replay(t, "testdata/memory.jsonl", binary) }
 
+func TestRecordedEdges(t *testing.T) { clitest.Replay(t, "testdata/edges.jsonl", binary) }
+
 func TestScripts(t *testing.T) {
 	examples, err := filepath.Abs("../../examples")
 	clitest.Must(t, err)

@@ -24,7 +24,10 @@ func locate(dir, path string) (memory.Files, string, error) {
 		return memory.Files{}, "", err
 	}
 	files, err := ws.Files()
-	return files, safefs.Join(ws.Dir, path), err
+	if path = safefs.Join(ws.Dir, path); path == ws.Dir {
+		err = cli.Usagef("the path must name a file in the workspace")
+	}
+	return files, path, err
 }
 
 // readInput returns all of stdin, which must be text that an agent can read.
@@ -50,6 +53,9 @@ func explain(err error) error {
 	if _, ok := errors.AsType[*memory.ConflictError](err); ok {
 		return cli.Hint(err, "nothing was written; read the file again, and repeat the edit")
 	}
+	if errors.Is(err, safefs.ErrOutside) {
+		return cli.Hint(err, "the file must lie in the workspace, and no link may lead out of it")
+	}
 	return err
 }
 
@@ -67,7 +73,7 @@ func (c *hashCmd) Run() error {
 	if err == nil {
 		_, err = fmt.Println(hash)
 	}
-	return err
+	return explain(err)
 }
 
 type writeCmd struct {

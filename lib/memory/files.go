@@ -1,12 +1,14 @@
 package memory
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"ockit/lib/jscompat"
 	"ockit/lib/safefs"
@@ -111,8 +113,16 @@ func (f Files) rename(from, to string) error {
 	if err := safefs.LockBoth(source, target); err != nil {
 		return err
 	}
+	if spelledAsFolder(from) || spelledAsFolder(to) {
+		if info, err := source.Lstat(fromName); err == nil && !info.IsDir() {
+			return &os.LinkError{Op: "rename", Old: from, New: to, Err: syscall.ENOTDIR}
+		}
+	}
 	return source.Rename(fromName, target, toName)
 }
+
+// spelledAsFolder reports whether path ends in a slash, which safefs.Split drops.
+func spelledAsFolder(path string) bool { return strings.HasSuffix(path, "/") }
 
 // resolveWritePath returns the real path that a write to path would reach. Its folder must exist.
 func (f Files) resolveWritePath(path string) (string, error) {
@@ -123,20 +133,25 @@ func (f Files) resolveWritePath(path string) (string, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return resolved, err
 	}
+	// Both the folder that path spells and the one that a dangling link points into must be there.
 	if resolved, err = safefs.Resolve(path); err == nil {
+		spelled, _ := filepath.Split(path)
+		_, spelledErr := safefs.Stat(spelled + ".")
 		_, err = safefs.Stat(filepath.Dir(resolved))
+		err = cmp.Or(spelledErr, err)
 	}
 	return resolved, err
 }
 
-func (f Files) resolveDreamsPath() string {
-	upper, lower := filepath.Join(f.dir, "DREAMS.md"), filepath.Join(f.dir, "dreams.md")
-	if _, err := safefs.Stat(upper); err != nil {
-		if _, err := safefs.Stat(lower); err == nil {
-			return lower
+// resolveDreamsPath returns the spelling of the dream diary that exists, or else the usual one.
+func (f Files) resolveDreamsPath() (string, error) {
+	for _, name := range []string{"DREAMS.md", "dreams.md"} {
+		path := filepath.Join(f.dir, name)
+		if _, err := safefs.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			return path, err
 		}
 	}
-	return upper
+	return filepath.Join(f.dir, "DREAMS.md"), nil
 }
 
 func (f Files) readDreams(path string) (string, error) {

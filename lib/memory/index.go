@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"ockit/lib/jscompat"
@@ -70,6 +71,9 @@ type document struct {
 func (w *Workspace) readForIndexing(path string) (document, error) {
 	f, err := w.jail.Open(path, safefs.NoFollow)
 	if safefs.Missing(err) {
+		if parent, statErr := w.jail.Stat(filepath.Dir(path), safefs.Follow); statErr == nil && !parent.IsDir() {
+			return document{}, fsSafeError("invalid-path", err)
+		}
 		return document{}, fsSafeError("not-found", err)
 	} else if err != nil {
 		return document{}, withTypeCode(err)
@@ -108,6 +112,9 @@ type part struct {
 func (w *Workspace) multimodal(entry *api.Entry) (*mediaChunk, error) {
 	if entry.Kind != "multimodal" || entry.ContentText == "" || entry.MimeType == "" {
 		return nil, nil
+	}
+	if err := checkPath("absPath", api.Loose[string]{Value: entry.AbsPath, OK: entry.AbsPath != ""}); err != nil {
+		return nil, err
 	}
 	f, err := w.jail.Open(entry.AbsPath, safefs.NoFollow)
 	if safefs.Missing(err) {

@@ -46,7 +46,7 @@ const oggPage = "OggS????????????????????????"
 // signatures gives the types that OpenClaw gives, since they enter an entry's hash. A ? stands for any byte,
 // and the first match wins.
 var signatures = []mimeRule{
-	{"\xff\xd8\xff\xf7", "image/jls"}, {"\xff\xd8\xff", "image/jpeg"}, {"\x89PNG\r\n\x1a\n", "image/png"},
+	{"\xff\xd8\xff\xf7", "image/jls"}, {"\xff\xd8\xff", "image/jpeg"}, {"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "image/png"},
 	{"GIF", "image/gif"}, {"RIFF????WEBP", "image/webp"}, {"BM", "image/bmp"}, {"8BPS", "image/vnd.adobe.photoshop"},
 	{"II*\x00", "image/tiff"}, {"MM\x00*", "image/tiff"}, {"icns", "image/icns"},
 	{"\xff\x0a", "image/jxl"}, {"\x00\x00\x00\x0cJXL \r\n\x87\n", "image/jxl"},
@@ -59,13 +59,16 @@ var signatures = []mimeRule{
 	{"\x00\x00\x01\x00", "image/x-icon"}, {"\x00\x00\x02\x00", "image/x-icon"},
 	{"RIFF????WAVE", "audio/wav"}, {"fLaC", "audio/flac"}, {"FORM", "audio/aiff"}, {"MThd", "audio/midi"},
 	{"#!AMR", "audio/amr"}, {"caff", "audio/x-caf"}, {"wvpk", "audio/wavpack"}, {"MAC ", "audio/ape"},
+	{"\x0b\x77", "audio/vnd.dolby.dd-raw"},
 	{oggPage + "OpusHead", "audio/ogg"}, {oggPage + "\x01vorbis", "audio/ogg"},
-	{oggPage + "\x7fFLAC", "audio/ogg"}, {oggPage + "Speex  ", "audio/ogg"}, {"OggS", other},
+	{oggPage + "\x7fFLAC", "audio/ogg"}, {oggPage + "Speex  ", "audio/ogg"}, {oggPage + "????????", other},
 	{"%PDF", other}, {"%!", other}, {"<?xml ", other}, {"{\\rtf", other}, {"SQLi", other},
 	{"PK\x03\x04", other}, {"PK\x05\x06", other}, {"\x1f\x8b\x08", other}, {"BZh", other}, {"\xfd7zXZ\x00", other},
 	{"\x28\xb5\x2f\xfd", other}, {"7z\xbc\xaf\x27\x1c", other}, {"Rar!\x1a\x07", other},
 	{"MZ", other}, {"\x7fELF", other}, {"\x00asm", other}, {"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", other},
 	{"RIFF????AVI", other}, {"\x1a\x45\xdf\xa3", other}, {"FLV\x01", other},
+	{"WEBVTT", other}, {"BEGIN:VCALENDAR", other}, {"BEGIN:VCARD", other},
+	{"\x00\x01\x00\x00\x00", other}, {"OTTO\x00", other}, {"wOFF", other}, {"wOF2", other},
 }
 
 // sniff returns the type of a file that starts with head. Content that says nothing leaves the named type.

@@ -8,6 +8,7 @@ import (
 	"math"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"ockit/lib/jscompat"
 	"ockit/lib/memory/api"
@@ -86,7 +87,7 @@ func (w *Workspace) openExtra(path string, extraPaths []api.ExtraPath) (*safefs.
 		info, err := w.jail.Stat(src.path, safefs.NoFollow)
 		if err == nil && (info.IsDir() || info.IsRegular() && path == src.path) {
 			var f *safefs.File
-			if f, err = w.openBelow(src.path, path); !errors.Is(err, safefs.ErrSymlink) {
+			if f, err = w.openBelow(src.path, path); !errors.Is(err, safefs.ErrSymlink) && !errors.Is(err, syscall.ENOTDIR) {
 				return f, err
 			}
 		} else if err != nil && !safefs.Missing(err) {

@@ -122,17 +122,18 @@ func (f Files) maintain(r *api.Request) (any, error) {
 	case "mkdir":
 		return withPath(r, func(path string) (any, error) { return nil, f.mkdir(path) })
 	case "rename":
-		to := api.Arg[string](r, 1)
-		if err := checkPath("args[1]", to); err != nil {
-			return nil, err
-		}
-		return withPath(r, func(from string) (worker.NoValue, error) { return worker.NoValue{}, f.rename(from, to.Value) })
+		return withText(r, func(from, to string) (worker.NoValue, error) {
+			if err := checkFile("args[1]", api.Arg[string](r, 1)); err != nil {
+				return worker.NoValue{}, err
+			}
+			return worker.NoValue{}, f.rename(from, to)
+		})
 	case "resolveWritePath":
 		return withPath(r, f.resolveWritePath)
 	case "commitContent":
 		return worker.NoValue{}, f.commitContent(api.Arg[api.Commit](r, 0))
 	case "resolveDreamsPath":
-		return f.resolveDreamsPath(), nil
+		return f.resolveDreamsPath()
 	case "readDreams":
 		return withPath(r, f.readDreams)
 	case "writeDreams":
@@ -152,8 +153,11 @@ func (f Files) maintain(r *api.Request) (any, error) {
 
 // withPath calls a method whose first argument is a path.
 func withPath[T any](r *api.Request, method func(path string) (T, error)) (any, error) {
+	if r.Args == nil {
+		return nil, typeError("", `"args" must be an array`)
+	}
 	path := api.Arg[string](r, 0)
-	if err := checkPath("args[0]", path); err != nil {
+	if err := checkFile("args[0]", path); err != nil {
 		return nil, err
 	}
 	return method(path.Value)
@@ -161,21 +165,37 @@ func withPath[T any](r *api.Request, method func(path string) (T, error)) (any, 
 
 // withText calls a method that takes a path and a text.
 func withText[T any](r *api.Request, method func(path, text string) (T, error)) (any, error) {
-	text := api.Arg[string](r, 1)
-	if !text.OK {
-		return nil, typeError("ERR_INVALID_ARG_TYPE", `"args[1]" must be a string`)
-	}
-	return withPath(r, func(path string) (T, error) { return method(path, text.Value) })
+	return withPath(r, func(path string) (any, error) {
+		text := api.Arg[string](r, 1)
+		if !text.OK {
+			return nil, typeError(invalidType, `"args[1]" must be a string`)
+		}
+		return method(path, text.Value)
+	})
 }
+
+// Node's codes for an argument of the wrong type, and for a path with a NUL.
+const (
+	invalidType  = "ERR_INVALID_ARG_TYPE"
+	invalidValue = "ERR_INVALID_ARG_VALUE"
+)
 
 func checkPath(field string, path api.Loose[string]) error {
 	switch {
 	case !path.OK:
-		return typeError("ERR_INVALID_ARG_TYPE", fmt.Sprintf("%q must be a path, as a string", field))
+		return typeError(invalidType, fmt.Sprintf("%q must be a path, as a string", field))
 	case strings.ContainsRune(path.Value, 0):
-		return typeError("ERR_INVALID_ARG_VALUE", fmt.Sprintf("%q holds a NUL character", field))
+		return typeError(invalidValue, fmt.Sprintf("%q holds a NUL character", field))
 	}
 	return nil
+}
+
+// checkFile is checkPath for a maintenance call, where "" must not pass for the working folder.
+func checkFile(field string, path api.Loose[string]) error {
+	if path.OK && path.Value == "" {
+		return fmt.Errorf("%q is empty: %w", field, syscall.ENOENT)
+	}
+	return checkPath(field, path)
 }
 
 func typeError(code, message string) error {

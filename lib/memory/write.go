@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"syscall"
 
 	"ockit/lib/jscompat"
 	"ockit/lib/memory/api"
@@ -54,11 +55,19 @@ func (f Files) inFolder(path string, change func(dir *safefs.Dir, name string) e
 	parent, name := safefs.Split(path)
 	dir, err := f.jail.OpenDir(parent, f.links(parent))
 	if errors.Is(err, safefs.ErrSymlink) {
+		if _, broken := f.jail.Stat(parent, safefs.Follow); safefs.Code(broken) != "" {
+			return broken
+		}
 		return fsSafeError("not-file", err)
 	} else if err != nil {
 		return err
 	}
 	defer dir.Close()
+	if spelledAsFolder(path) {
+		if info, _ := dir.Lstat(name); !info.IsDir() {
+			return &fs.PathError{Op: "write", Path: path, Err: syscall.ENOTDIR}
+		}
+	}
 	return change(dir, name)
 }
 
@@ -114,14 +123,18 @@ func (f Files) append(path string, text []byte, private bool, examine func(old *
 func (f Files) commitContent(arg api.Loose[api.Commit]) error {
 	c, path := arg.Value, arg.Value.FilePath.Value
 	if !arg.OK {
-		return typeError("", "commitContent takes an object with filePath and content")
+		code := ""
+		if arg.Given {
+			code = invalidType
+		}
+		return typeError(code, "commitContent takes an object with filePath and content")
 	}
-	if err := checkPath("filePath", c.FilePath); err != nil {
+	if err := checkFile("filePath", c.FilePath); err != nil {
 		return err
 	}
 	var content *string
 	if jscompat.Parse(c.Content, &content) != nil {
-		return typeError("ERR_INVALID_ARG_TYPE", `"content" must be a string or null`)
+		return typeError(invalidType, `"content" must be a string or null`)
 	}
 	var asRead string // the hash of expectedContent
 	if c.ExpectedContent != nil {
@@ -159,7 +172,7 @@ func (f Files) remove(path, expected string) error {
 func (f Files) rewrite(path, content, asRead string, c api.Commit) error {
 	return withTypeCode(f.inFolder(path, func(dir *safefs.Dir, name string) error {
 		// We need no prefix, but a caller must not come to rely on one that OpenClaw refuses.
-		if strings.ContainsAny(c.TempPrefix, "/\\\x00") {
+		if strings.ContainsAny(c.TempPrefix, "/\\\x00") || c.TempPrefix == "." || c.TempPrefix == ".." {
 			return fsSafeError("invalid-path", fmt.Errorf("tempPrefix %q is not a plain name", c.TempPrefix))
 		}
 		opts := safefs.WriteOptions{Check: f.Unchanged(path, cmp.Or(c.ExpectedHash, asRead))}

@@ -22,6 +22,9 @@ func Confine(dirs ...string) (*Jail, error) {
 	}
 	jail := &Jail{make([]string, len(dirs))}
 	for i, dir := range dirs {
+		if dir == "" { // an unset shell variable must not open up the working folder
+			return nil, errors.New("the name of a folder to confine to is empty")
+		}
 		var err error
 		if jail.roots[i], err = Resolve(dir); err != nil {
 			return nil, err
@@ -83,7 +86,8 @@ func (j *Jail) OpenDir(path string, links Links) (*Dir, error) {
 	return asDir(j.open(path, links, unix.O_DIRECTORY))
 }
 
-// MkdirAll opens the folder at path, first making it and any missing parents. A file at path is EEXIST.
+// MkdirAll opens the folder at path, first making it and any missing parents. A file at path is EEXIST,
+// and a dangling link ENOENT.
 func (j *Jail) MkdirAll(path string, links Links, perm fs.FileMode) (*Dir, error) {
 	dir, err := j.OpenDir(path, links)
 	above, name := Split(path)
@@ -91,7 +95,7 @@ func (j *Jail) MkdirAll(path string, links Links, perm fs.FileMode) (*Dir, error
 		return dir, err
 	}
 	parent, err := j.MkdirAll(above, Follow, perm)
-	if errors.Is(err, unix.EEXIST) {
+	if errors.Is(err, unix.EEXIST) || errors.Is(err, unix.ENOENT) { // a file or a dangling link is above
 		err = pathError("mkdir", path, unix.ENOTDIR)
 	}
 	if err != nil {
@@ -99,7 +103,9 @@ func (j *Jail) MkdirAll(path string, links Links, perm fs.FileMode) (*Dir, error
 	}
 	defer parent.Close()
 	mkdirErr := unix.Mkdirat(parent.fd, name, uint32(perm))
-	if dir, err = j.OpenDir(path, links); err != nil && mkdirErr != nil {
+	dir, err = j.OpenDir(path, links)
+	dangling := errors.Is(mkdirErr, unix.EEXIST) && errors.Is(err, unix.ENOENT)
+	if err != nil && mkdirErr != nil && !dangling {
 		return nil, pathError("mkdir", path, mkdirErr)
 	}
 	return dir, err

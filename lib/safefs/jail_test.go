@@ -41,6 +41,9 @@ func TestJail(t *testing.T) {
 	if _, err := os.Stat(root + "/x"); err == nil {
 		t.Error("MkdirAll made a folder outside")
 	}
+	if _, err := Confine(root, ""); err == nil {
+		t.Error("an empty name passed for the working folder")
+	}
 }
 
 func TestJailHoldsWhileALinkIsSwapped(t *testing.T) {

@@ -65,15 +65,15 @@ type Update struct {
 	Err error
 }
 
-// Updates watches until ctx ends. The first Update comes once the watches are in place, and has every file
-// as Created. Later ones come when files change, and when the scan starts or stops failing.
+// Updates watches until ctx ends. The first Update always comes, once the watches are in place, and has every
+// file as Created. Later ones come when files change, and when the scan starts or stops failing.
 func Updates(ctx context.Context, scan Scan, opts Options) iter.Seq[Update] {
 	// On macOS, kqueue would hold a descriptor for each file.
 	opts.Poll = opts.Poll || runtime.GOOS != "linux"
 	return func(yield func(Update) bool) {
 		var old *Set
 		var refused time.Time
-		for ctx.Err() == nil {
+		for old == nil || ctx.Err() == nil {
 			set := newSet(!opts.Poll && time.Since(refused) > retryKernel)
 			set.err = scan(set)
 			if set.refusal != nil {

@@ -31,6 +31,9 @@ func (f *Flags) watch(s Service) error {
 		<-cli.StdoutClosed()
 		stop(nil)
 	}()
+	if _, err := FindWorkspace(f.Workspace); err != nil {
+		log.Printf("%v; waiting for it", err)
+	}
 	out := jsonl.NewWriter(os.Stdout)
 	show := func(e event) error { return out.Encode(e) }
 	if !f.Files && !f.JSON {

@@ -1,7 +1,10 @@
 package worker
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"ockit/lib/cli"
@@ -56,6 +59,18 @@ func (f *Flags) Serve(s Service) error {
 		return s.Handle.serveStream(os.Stdin, jsonl.NewWriter(os.Stdout))
 	}
 	return s.Handle.ServeOne(os.Stdin, os.Stdout)
+}
+
+// FindWorkspace returns the absolute path of a workspace that a person named. A mistyped one must not pass
+// for an empty one.
+func FindWorkspace(path string) (string, error) {
+	if path == "" {
+		return "", errors.New("the workspace path is empty")
+	}
+	if _, err := os.Stat(path + "/."); err != nil {
+		return "", fmt.Errorf("workspace %s: %w", path, errors.Unwrap(err))
+	}
+	return filepath.Abs(path)
 }
 
 // CutConfine takes the "--confine DIR" pairs off the front of a wire form's arguments.

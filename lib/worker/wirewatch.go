@@ -49,10 +49,11 @@ func (w WireWatch) Serve(in *jsonl.Reader, out io.Writer) error {
 	return failure(ctx)
 }
 
-// settle waits out the debounce, and reports whether the caller is still there.
+// settle waits out the debounce, and reports whether the caller is still there. It waits long enough to
+// notice one that closed stdin at once.
 func (w WireWatch) settle(ctx context.Context) bool {
 	select {
-	case <-time.After(w.Debounce):
+	case <-time.After(max(w.Debounce, 250*time.Millisecond)):
 		return true
 	case <-ctx.Done():
 		return false
