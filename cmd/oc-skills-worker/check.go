@@ -17,7 +17,7 @@ import (
 )
 
 type checkCmd struct {
-	Workspace  string `arg:"" default:"." help:"A workspace, a folder of skills, or one skill's folder."`
+	Workspace  string `arg:"" default:"." help:"A workspace, a folder of skills, or one skill's folder or SKILL.md."`
 	Format     string `enum:"text,json,sarif" default:"text" help:"One of: ${enum}."`
 	JSON       bool   `help:"The same as --format json."`
 	Strict     bool   `help:"Exit 1 on a warning too."`
@@ -27,6 +27,9 @@ type checkCmd struct {
 }
 
 func (c *checkCmd) Run() error {
+	if _, err := os.Lstat(c.Workspace); err == nil && filepath.Base(c.Workspace) == catalog.FileName {
+		c.Workspace = filepath.Dir(c.Workspace) // editors and commit hooks name the file
+	}
 	dir, cfg, err := c.open(c.Workspace)
 	if err != nil {
 		return err

@@ -59,6 +59,16 @@ func folders(reply catalog.Discovery, root string) string {
 	return strings.Join(dirs, " ")
 }
 
+func TestAPathThatJSONCannotHoldIsSkipped(t *testing.T) {
+	root := clitest.Tree(t, clitest.Files{"ws/skills/a/SKILL.md": skillNamed("a")})
+	if err := os.Rename(root+"/ws/skills/a", root+"/ws/skills/caf\xe9"); err != nil {
+		t.Skip("this file system takes only UTF-8:", err)
+	}
+	if reply, stderr := discover(t, root, planRequest); len(reply.Entries) > 0 || !strings.Contains(stderr, "its path is not UTF-8") {
+		t.Errorf("found %q, and stderr is %q", folders(reply, root), stderr)
+	}
+}
+
 func TestDiscoveryLosesNothingSilently(t *testing.T) {
 	for name, c := range map[string]struct {
 		files        clitest.Files

@@ -67,5 +67,9 @@ func (h host) handle(request []byte) (any, error) {
 	case "watch", "applyRoot", "removeSkill":
 		return nil, fmt.Errorf("%s needs a process of its own: run WORKSPACE HOME %[1]s", head.Operation)
 	}
-	return h.answer(head.Operation, request)
+	handle, err := h.handler(head.Operation)
+	if err != nil {
+		return nil, err
+	}
+	return handle(request)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"ockit/lib/jsonl"
 	"ockit/lib/skills/install"
 	"ockit/lib/skills/install/policy"
+	"ockit/lib/worker"
 )
 
 // consentFlags answer questions beforehand.
@@ -147,7 +147,7 @@ type removeCmd struct {
 }
 
 func (c *removeCmd) Run() error {
-	dir, err := workspaceDir(c.Workspace)
+	dir, err := worker.FindWorkspace(c.Workspace)
 	if err != nil {
 		return err
 	}
@@ -184,12 +184,4 @@ func printResult(r install.Result, asJSON bool) error {
 	}
 	_, err := fmt.Println(cli.Printable(strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")))
 	return err
-}
-
-// workspaceDir opens a workspace for a command that needs no configuration.
-func workspaceDir(path string) (string, error) {
-	if _, err := os.Stat(path + "/."); err != nil {
-		return "", fmt.Errorf("workspace %s: %w", path, errors.Unwrap(err))
-	}
-	return filepath.Abs(path)
 }

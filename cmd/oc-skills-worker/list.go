@@ -14,6 +14,7 @@ import (
 	"ockit/lib/jsonl"
 	"ockit/lib/safefs"
 	"ockit/lib/skills"
+	"ockit/lib/worker"
 )
 
 // settings are the flags that choose whose view of the skills to take.
@@ -24,12 +25,7 @@ type settings struct {
 
 // open checks a workspace, and returns its absolute path and the configuration.
 func (s settings) open(workspace string) (string, *config.Config, error) {
-	if info, err := os.Stat(workspace); err != nil {
-		return "", nil, err
-	} else if !info.IsDir() {
-		return "", nil, fmt.Errorf("%s is not a folder", workspace)
-	}
-	dir, err := filepath.Abs(workspace)
+	dir, err := worker.FindWorkspace(workspace)
 	if err != nil {
 		return "", nil, err
 	}

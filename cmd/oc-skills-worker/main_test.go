@@ -17,6 +17,8 @@ func TestRecordedCases(t *testing.T) { clitest.Replay(t, "testdata/skills.jsonl"
 
 func TestRecordedReads(t *testing.T) { clitest.Replay(t, "testdata/reads.jsonl", binary) }
 
+func TestRecordedEdges(t *testing.T) { clitest.Replay(t, "testdata/edges.jsonl", binary) }
+
 func TestScripts(t *testing.T) {
 	examples, err := filepath.Abs("../../examples")
 	clitest.Must(t, err)

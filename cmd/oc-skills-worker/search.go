@@ -12,6 +12,7 @@ import (
 	"ockit/lib/clawhub/registry"
 	"ockit/lib/cli"
 	"ockit/lib/jsonl"
+	"ockit/lib/worker"
 )
 
 type searchCmd struct {
@@ -32,7 +33,7 @@ func (c *searchCmd) Run() error {
 	if c.Limit < 1 {
 		return cli.Usagef("--limit must be at least 1")
 	}
-	dir, err := workspaceDir(c.Workspace)
+	dir, err := worker.FindWorkspace(c.Workspace)
 	if err != nil {
 		return cli.Hint(err, "the workspace comes before the words: search . %s", c.Workspace)
 	}

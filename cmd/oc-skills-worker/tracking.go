@@ -27,6 +27,11 @@ type trackingRequest struct {
 	Verification *jscompat.Object `json:"verification"`
 }
 
+type trackingReply struct {
+	Result *any   `json:"result,omitzero"`
+	Error  string `json:"error,omitzero"`
+}
+
 // outcome is how the wire says yes or no inside a result.
 type outcome struct {
 	OK    bool         `json:"ok"`
@@ -53,14 +58,17 @@ func (h host) tracking(operation string, data []byte) (any, error) {
 	if err := worker.ParseObject(data, &struct{}{}); err != nil {
 		return nil, err
 	}
-	result, err := call(data, func(req trackingRequest) (any, error) { return track(h.tracked(), operation, req) })
+	result, err := typed(func(req trackingRequest) (any, error) { return track(h.tracked(), operation, req) })(data)
 	if err != nil {
-		return map[string]string{"error": err.Error()}, nil //nolint:nilerr // it is the reply
+		return trackingReply{Error: err.Error()}, nil //nolint:nilerr // it is the reply
 	}
-	return map[string]any{"result": result}, nil
+	return trackingReply{Result: &result}, nil
 }
 
 func track(ws clawhub.Workspace, operation string, req trackingRequest) (any, error) {
+	if req.Lock.Skills == nil && (operation == "clawhubUpdateSlug" || operation == "clawhubUpdateTarget") {
+		return nil, errors.New("the request has no lock")
+	}
 	switch operation {
 	case "clawhubReadLock":
 		return ws.ReadLock()
@@ -84,7 +92,11 @@ func track(ws clawhub.Workspace, operation string, req trackingRequest) (any, er
 		return result, err
 	case "clawhubPreflight":
 		installed, err := ws.Preflight(req.Requested, req.Version, req.Integrity)
-		return judged(outcome{Action: map[bool]string{false: "install", true: "reuse"}[installed], Integrity: req.Integrity}, err)
+		action := "install"
+		if installed {
+			action = "reuse"
+		}
+		return judged(outcome{Action: action, Integrity: req.Integrity}, err)
 	case "clawhubUpdateSlug":
 		return ws.UpdateSlug(req.RequestedSlug, req.Lock)
 	case "clawhubUpdateTarget":

@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,47 +60,54 @@ func (h host) serve(operation string) error {
 	}
 }
 
-// answer runs an operation that has one request and one reply.
-func (h host) answer(operation string, request []byte) (any, error) {
+// handler returns the function for an operation that has one request and one reply.
+func (h host) handler(operation string) (worker.Handler, error) {
 	switch operation {
 	case "discovery":
-		return call(request, h.discovery)
+		return typed(h.discovery), nil
 	case "readInstructions":
-		return call(request, h.reader().Instructions)
+		return typed(h.reader().Instructions), nil
 	case "resolveResource":
-		return call(request, h.resolveResource)
+		return typed(h.resolveResource), nil
 	case "readResources":
-		return call(request, h.readResources)
+		return typed(h.readResources), nil
 	case "installDependencies":
-		return call(request, installDependencies)
+		return typed(installDependencies), nil
 	case "recordSource":
-		return call(request, h.recordSource)
+		return typed(h.recordSource), nil
 	}
 	if strings.HasPrefix(operation, "clawhub") {
-		return h.tracking(operation, request)
+		return func(request []byte) (any, error) { return h.tracking(operation, request) }, nil
 	}
 	return nil, fmt.Errorf("unknown operation %q", operation)
 }
 
 func (h host) serveOne(operation string, out *jsonl.Writer) error {
+	// This comes before stdin is read, because a mistyped command with two arguments ends up here.
+	handle, err := h.handler(operation)
+	if err != nil {
+		return cli.Hint(err, "three words that start with no command mean WORKSPACE HOME OPERATION; see oc-skills-worker --help")
+	}
 	request, err := jsonl.ReadAll(os.Stdin, maxRequest)
 	if err != nil {
 		return err
 	}
-	reply, err := h.answer(operation, request)
+	reply, err := handle(request)
 	if err != nil {
 		return err
 	}
 	return out.Encode(reply)
 }
 
-// call decodes a request for the function that answers it.
-func call[Request, Reply any](data []byte, answer func(Request) (Reply, error)) (any, error) {
-	var request Request
-	if err := worker.ParseObject(data, &request); err != nil {
-		return nil, err
+// typed returns the handler that decodes a request for answer.
+func typed[Request, Reply any](answer func(Request) (Reply, error)) worker.Handler {
+	return func(data []byte) (any, error) {
+		var request Request
+		if err := worker.ParseObject(data, &request); err != nil {
+			return nil, err
+		}
+		return answer(request)
 	}
-	return answer(request)
 }
 
 func (h host) reader() skills.Reader { return skills.Reader{Jail: h.jail} }
@@ -113,6 +121,11 @@ func (h host) admit(request *catalog.DiscoveryRequest) error {
 		return errors.New("the request has no sourcePlan")
 	case plan.WorkspaceDir != h.workspace:
 		return fmt.Errorf("the request is for the workspace %q, not %q", plan.WorkspaceDir, h.workspace)
+	case request.BundledSkillName != nil:
+	case plan.Roots == nil: // an empty reply would tell the Gateway that every skill is gone
+		return errors.New("the sourcePlan has no roots")
+	case slices.ContainsFunc(plan.Roots, func(root catalog.Root) bool { return root.Dir == "" }):
+		return errors.New("a root of the sourcePlan has no dir")
 	}
 	return nil
 }

@@ -45,8 +45,8 @@ func (w Workspace) ReadTree(dir string, skip ...string) (Tree, error) {
 }
 
 // Survey is ReadTree for a skill that is not from ClawHub, and so may hold links.
-func (w Workspace) Survey(dir string, skip ...string) (Tree, error) {
-	return (&treeReader{links: true}).read(w.Jail, dir, skip)
+func (w Workspace) Survey(dir string) (Tree, error) {
+	return (&treeReader{links: true}).read(w.Jail, dir, nil)
 }
 
 type treeReader struct {

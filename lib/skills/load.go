@@ -14,12 +14,6 @@ import (
 	"ockit/lib/skills/frontmatter"
 )
 
-// The file in which an install from a folder or from git leaves the skill's key.
-const (
-	sourceOriginFile     = ".openclaw/source-origin.json"
-	maxSourceOriginBytes = 16 << 10
-)
-
 // candidate is a folder that has something named SKILL.md.
 type candidate struct {
 	path, real     string
@@ -59,10 +53,29 @@ func (r Reader) load(c candidate, limit int) *Found {
 	for _, note := range doc.Notes {
 		f.note(note)
 	}
+	if link := c.detour(); link != "" {
+		f.note(finding.Dropped.At(0, "OpenClaw skips the skill, because a second link leads away from where the link %s does", link).
+			Fixed("replace one of the two links with its folder"))
+	}
 	return f
 }
 
+// detour returns a link on the candidate's path whose target does not hold the skill, or "".
+func (c candidate) detour() string {
+	for dir := filepath.Dir(c.path); c.path != c.real && dir != "/"; dir = filepath.Dir(dir) {
+		if info, _ := safefs.Lstat(dir); info.IsSymlink() {
+			if target, err := safefs.RealPath(dir); err == nil && !safefs.Within(target, c.real) {
+				return dir
+			}
+		}
+	}
+	return ""
+}
+
 func (r Reader) parse(c candidate, limit int) (*frontmatter.Document, error) {
+	if !utf8.ValidString(c.path) {
+		return nil, finding.FileName.At(0, "its path is not UTF-8, so no Gateway could name it").Fixed("rename the folder")
+	}
 	data, err := r.readSkillFile(c, limit)
 	if err != nil {
 		return nil, err
@@ -143,7 +156,7 @@ func (r Reader) installedKey(dir string) string {
 	var origin struct {
 		Slug string `json:"slug"`
 	}
-	if data, ok := r.readBeside(dir, sourceOriginFile, maxSourceOriginBytes); !ok || jscompat.Parse(data, &origin) != nil {
+	if data, ok := r.readBeside(dir, catalog.SourceOriginFile, catalog.MaxSourceOriginBytes); !ok || jscompat.Parse(data, &origin) != nil {
 		return ""
 	}
 	return jscompat.Trim(origin.Slug)

@@ -24,7 +24,7 @@ type walker struct {
 	*scanner
 	root     catalog.Root
 	listings int // how many more folders may be listed
-	probes   int // the same, for looking ahead
+	probes   int // the same, for looking below the depth limit
 
 	candidates []candidate
 	faults     []*Found
@@ -34,9 +34,11 @@ type walker struct {
 }
 
 func (s *scanner) newWalker(root catalog.Root) *walker {
-	budget := maxDepth * min(s.limits.Candidates, maxEntries)
-	return &walker{scanner: s, root: root, listings: budget, probes: budget}
+	return &walker{scanner: s, root: root, listings: s.budget(), probes: s.budget()}
 }
+
+// budget is how many folders one search of a root may list.
+func (s *scanner) budget() int { return maxDepth * min(s.limits.Candidates, maxEntries) }
 
 // walk finds the folders of a root that hold a SKILL.md, in the order of their paths.
 func (s *scanner) walk(root catalog.Root) *walker {
@@ -103,25 +105,33 @@ func (w *walker) base(top *folder) (_ *folder, ok bool) {
 		return top, true
 	}
 	isSkill := w.hasSkillFile(nested)
-	if isSkill && filepath.Base(top.path) == "skills" || w.holdsSkill(top, true) || !isSkill && !w.holdsSkill(nested, false) {
+	if isSkill && filepath.Base(top.path) == "skills" || w.holdsSkill(top, true, new(w.budget())) ||
+		!isSkill && !w.holdsSkill(nested, false, new(w.budget())) {
 		return top, true
 	}
 	nested.depth = 0
 	return nested, w.leadsToFolder(nested) && w.admits(nested, top)
 }
 
-// holdsSkill looks below f for a SKILL.md, following no link. With beside, it leaves out f's subfolder
-// "skills" and takes any link for a skill.
-func (w *walker) holdsSkill(f *folder, beside bool) bool {
-	for queue := []*folder{f}; len(queue) > 0 && w.probes > 0; queue = queue[1:] {
-		w.probes--
+// holdsSkill looks below f for a SKILL.md, within the limits and following no link. With beside, it leaves out
+// f's subfolder "skills" and takes any link for a skill.
+func (w *walker) holdsSkill(f *folder, beside bool, budget *int) bool {
+	for queue := []*folder{f}; len(queue) > 0 && *budget > 0; queue = queue[1:] {
+		*budget--
 		entries, _ := w.list(queue[0]) // the search reports what cannot be read
+		room := w.limits.Candidates
 		for _, child := range queue[0].children(entries) {
+			if !child.isLink {
+				room--
+			}
 			switch {
 			case beside && child.parent == f && filepath.Base(child.path) == "skills":
-			case child.isLink && beside, !child.isLink && w.hasSkillFile(child):
+			case child.isLink && beside:
 				return true
-			case !child.isLink && child.depth-f.depth < maxDepth:
+			case child.isLink || room < 0:
+			case w.hasSkillFile(child):
+				return true
+			case child.depth-f.depth < maxDepth:
 				queue = append(queue, child)
 			}
 		}
@@ -131,7 +141,6 @@ func (w *walker) holdsSkill(f *folder, beside bool) bool {
 
 // search goes through the folders below base, breadth first. It does not enter a skill.
 func (w *walker) search(base *folder) {
-	w.probes = w.listings
 	for queue := w.subfolders(base, base); len(queue) > 0; queue = queue[1:] {
 		switch f := queue[0]; {
 		case !w.admits(f, base):
@@ -159,7 +168,7 @@ func (w *walker) depthLimit(f, base *folder) int {
 
 // stopAt reports what the depth limit keeps from being found in f.
 func (w *walker) stopAt(f *folder, limit int) {
-	if w.watch == nil && w.holdsSkill(f, false) {
+	if w.watch == nil && w.holdsSkill(f, false, &w.probes) {
 		w.fail(f, finding.Limit.At(0, "cut by depth: it holds a skill more than %d folders below the root", limit).
 			Fixed("move the skill up"))
 	}
@@ -232,14 +241,15 @@ func (s *scanner) walkPlugins(plan *catalog.SourcePlan) *walker {
 	if !ok {
 		return w
 	}
+	plugins := make([]string, len(plan.PluginSkillRoots))
+	for i, root := range plan.PluginSkillRoots {
+		plugins[i], _ = safefs.RealPath(root.Dir)
+	}
 	for _, f := range w.subfolders(top, nil) {
 		if !f.isLink {
 			continue
 		}
-		i := slices.IndexFunc(plan.PluginSkillRoots, func(root catalog.Root) bool {
-			dir, err := safefs.RealPath(root.Dir)
-			return err == nil && safefs.Within(dir, f.real)
-		})
+		i := slices.IndexFunc(plugins, func(dir string) bool { return dir != "" && safefs.Within(dir, f.real) })
 		if i < 0 {
 			w.fail(f, finding.Link.At(0, "the link leads to %s, which is in no plugin", f.real).Fixed("remove the link"))
 		} else if w.root.RejectHardlinks = plan.PluginSkillRoots[i].RejectHardlinks; w.hasSkillFile(f) {

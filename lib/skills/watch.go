@@ -64,7 +64,7 @@ func (w *Watcher) follow(set *watch.Set, walk *walker) {
 		if _, named := w.names[c.path]; !named && w.names != nil {
 			w.rename(c)
 		}
-		for _, file := range []string{c.file(), join(c.path, sourceOriginFile)} {
+		for _, file := range []string{c.file(), join(c.path, catalog.SourceOriginFile)} {
 			if !errors.Is(w.reader.Jail.Check(file, safefs.Follow), safefs.ErrOutside) {
 				set.File(file)
 			}
@@ -83,7 +83,7 @@ func (w *Watcher) follow(set *watch.Set, walk *walker) {
 func (w *Watcher) Namer() func(file string) string {
 	w.names = map[string]string{}
 	return func(file string) string {
-		dir := strings.TrimSuffix(strings.TrimSuffix(file, "/"+sourceOriginFile), "/"+catalog.FileName)
+		dir := strings.TrimSuffix(strings.TrimSuffix(file, "/"+catalog.SourceOriginFile), "/"+catalog.FileName)
 		if c, present := w.known[dir]; present {
 			w.rename(c)
 		}

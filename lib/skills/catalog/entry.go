@@ -5,6 +5,14 @@ package catalog
 // FileName is the file that makes a folder a skill.
 const FileName = "SKILL.md"
 
+// The file in which a skill that is not from ClawHub keeps its origin and key, and OpenClaw's limit on it.
+const (
+	SourceOriginDir      = ".openclaw"
+	SourceOriginName     = "source-origin.json"
+	SourceOriginFile     = SourceOriginDir + "/" + SourceOriginName
+	MaxSourceOriginBytes = 16 << 10
+)
+
 // Entry is one loaded skill, as discovery reports it.
 type Entry struct {
 	SourceOrder *float64          `json:"sourceOrder,omitzero"`

@@ -46,7 +46,7 @@ func Preferred(options []Option, preferBrew bool) []Option {
 
 // MissingBins returns the programs that the skill requires and PATH lacks.
 func MissingBins(entry *catalog.Entry) []string {
-	requires := cmp.Or(cmp.Or(entry.Metadata, new(catalog.Metadata)).Requires, new(catalog.Requires))
+	requires := entry.Requires()
 	missing := slices.DeleteFunc(slices.Clone(requires.Bins), OnPath)
 	if !slices.ContainsFunc(requires.AnyBins, OnPath) {
 		missing = append(missing, requires.AnyBins...)
@@ -57,7 +57,7 @@ func MissingBins(entry *catalog.Entry) []string {
 // Done reports whether the option has nothing to add for a skill that lacks no required program.
 // Nothing shows whether one that names no program, such as the download of a model, has run.
 func (o Option) Done(entry *catalog.Entry) bool {
-	if requires := entry.Metadata.Requires; requires != nil && len(requires.Bins)+len(requires.AnyBins) > 0 {
+	if requires := entry.Requires(); len(requires.Bins)+len(requires.AnyBins) > 0 {
 		return o.Recipe.Kind != "download" || len(o.Recipe.Bins) > 0
 	}
 	return len(o.Recipe.Bins) > 0 && !slices.ContainsFunc(o.Recipe.Bins, func(bin string) bool { return !OnPath(bin) })

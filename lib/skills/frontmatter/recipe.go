@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -18,7 +19,7 @@ var (
 	goModule    = pattern(`[A-Za-z0-9][\w.~+/-]*(@[A-Za-z0-9][\w.~+/-]*)?`)
 	uvPackage   = pattern(`[A-Za-z0-9][\w.\[\]=<>!~+,-]*`)
 	npmPackage  = pattern(`(@[a-z0-9][a-z0-9._~-]*/)?[a-z0-9][a-z0-9._~-]*` +
-		`(@([A-Za-z0-9][\w.-]*|v?\d+\.\d+\.\d+(-[A-Za-z0-9.-]+)?\+[A-Za-z0-9.-]+))?`)
+		`(@([A-Za-z0-9][\w.-]*|v?(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}(-[A-Za-z0-9.-]+)?\+[A-Za-z0-9.-]+))?`)
 	sha256Digest = pattern(`[a-f0-9]{64}`)
 )
 
@@ -112,6 +113,9 @@ func downloadURL(address string) string {
 	origin, path, tail := cutURL(address)
 	u, err := url.Parse(origin)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return ""
+	}
+	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "0"), 10, 16); err != nil {
 		return ""
 	}
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]

@@ -58,13 +58,10 @@ func (d *Document) repairEntry(entry block, fault *finding.Finding) *finding.Fin
 	return nil
 }
 
-// rewrite passes each line through change, and keeps the result only if it is YAML.
-func (b block) rewrite(change func(line string) string) bool {
-	changed := block{make([]string, len(b.lines)), b.first}
-	for i, line := range b.lines {
-		changed.lines[i] = change(line)
-	}
-	if slices.Equal(changed.lines, b.lines) {
+// rewrite lets change edit the lines, and keeps the result only if it is YAML.
+func (b block) rewrite(change func(lines []string)) bool {
+	changed := block{slices.Clone(b.lines), b.first}
+	if change(changed.lines); slices.Equal(changed.lines, b.lines) {
 		return false
 	}
 	_, fault := parseYAML(changed)
@@ -76,26 +73,51 @@ func (b block) rewrite(change func(line string) string) bool {
 
 var tightKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w):([\[{])`) })
 
-// toYAML11 respells what is valid only in YAML 1.2: "key:{" within brackets, and a tab that follows the
-// indentation of a value.
-func toYAML11(line string) string {
-	text := strings.TrimLeft(line, " ")
-	if indent := line[:len(line)-len(text)]; strings.HasPrefix(text, "-\t") || strings.HasPrefix(text, "- \t") {
-		line = indent + "- " + strings.TrimLeft(text[1:], " \t")
-	} else if value := strings.TrimLeft(text, " \t"); indent != "" && !strings.HasPrefix(value+" ", "- ") {
-		if key, _ := cutKey(value); key == "" {
-			line = indent + strings.Repeat(" ", len(text)-len(value)) + value
+// toYAML11 respells what is valid only in YAML 1.2: "key:{" within brackets, and a tab before a value.
+func toYAML11(lines []string) {
+	above := 0 // the last line that is not empty
+	for i, line := range lines {
+		text := strings.TrimLeft(line, " ")
+		switch indent := len(line) - len(text); {
+		case text == "":
+			continue
+		case strings.HasPrefix(text, "-\t") || strings.HasPrefix(text, "- \t"):
+			line = line[:indent] + "- " + strings.TrimLeft(text[1:], " \t")
+		case text[0] == '\t':
+			lines[above], line = belowOpener(lines[above], line, indent)
 		}
+		if start := strings.IndexAny(line, "[{"); start >= 0 {
+			line = line[:start] + tightKey().ReplaceAllString(line[start:], "${1}"+spaced+": ${2}")
+		}
+		lines[i], above = line, i
 	}
-	if start := strings.IndexAny(line, "[{"); start >= 0 {
-		return line[:start] + tightKey().ReplaceAllString(line[start:], "${1}"+spaced+": ${2}")
-	}
-	return line
 }
 
-func expandTabs(line string) string {
-	text := strings.TrimLeft(line, " \t")
-	return strings.ReplaceAll(line[:len(line)-len(text)], "\t", "    ") + text
+// belowOpener respells a line in which a tab follows indent spaces, if it starts the value of the line opener.
+func belowOpener(opener, line string, indent int) (newOpener, newLine string) {
+	owner := strings.TrimRight(opener, " ")
+	mark := owner[strings.LastIndexByte(owner, ' ')+1:]
+	column := len(owner) - len(strings.TrimLeft(owner, " -"))
+	if rest := owner[column:]; rest == "" || isBlockHeader(rest) { // the value is a list's item, not a key's
+		column = strings.LastIndexByte(owner[:column], '-')
+	}
+	value := strings.TrimLeft(line, " \t")
+	key, _ := cutEntry(value)
+	switch {
+	case indent <= column: // the tab stands for indentation, which no YAML allows
+	case isBlockHeader(mark): // the tab is text, once the header says where the indentation ends
+		opener = owner + strconv.Itoa(indent-column)
+	case (mark == "-" || strings.HasSuffix(mark, ":")) && key == "" && !strings.HasPrefix(value+" ", "- "):
+		line = strings.Repeat(" ", len(line)-len(value)) + value
+	}
+	return opener, line
+}
+
+func expandTabs(lines []string) {
+	for i, line := range lines {
+		text := strings.TrimLeft(line, " \t")
+		lines[i] = strings.ReplaceAll(line[:len(line)-len(text)], "\t", "    ") + text
+	}
 }
 
 // ambiguity refuses to read an entry as prose if that could swallow a key that matters.

@@ -174,8 +174,8 @@ func (in *Installer) Tracked() ([]string, error) {
 // clean refuses a staged skill with a link that leaves it, and drops any ClawHub tracking that came with it,
 // which could claim any origin.
 func clean(root *os.Root) error {
-	if info, err := root.Lstat(sourceDirName); err == nil && !info.IsDir() {
-		return fmt.Errorf("%s in the skill is not a folder", sourceDirName)
+	if info, err := root.Lstat(catalog.SourceOriginDir); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s in the skill is not a folder", catalog.SourceOriginDir)
 	}
 	return errors.Join(checkLinks(root), root.RemoveAll(clawhub.MetaDir), root.RemoveAll(clawhub.LegacyMetaDir))
 }

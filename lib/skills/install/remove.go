@@ -122,7 +122,7 @@ func (in *Installer) find(name string) (found installed, err error) {
 	if err != nil {
 		return found, err
 	}
-	if found.slug = strings.TrimSpace(name); clawhub.Qualified(found.slug) {
+	if found.slug = strings.TrimRight(strings.TrimSpace(name), "/"); clawhub.Qualified(found.slug) {
 		if found.slug, err = ws.UpdateSlug(name, lock); err != nil {
 			return found, err
 		}

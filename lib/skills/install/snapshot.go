@@ -11,6 +11,7 @@ import (
 	"ockit/lib/clawhub"
 	"ockit/lib/jscompat"
 	"ockit/lib/safefs"
+	"ockit/lib/skills/catalog"
 	"ockit/lib/skills/frontmatter"
 )
 
@@ -41,7 +42,7 @@ type Snapshot struct {
 
 // snapshot describes the skill in dir. It returns nil if it cannot: hooks do without, and the change goes on.
 func snapshot(ws clawhub.Workspace, dir, key string, changes Changes) *Snapshot {
-	tree, err := ws.ReadTree(dir, sourceDirName)
+	tree, err := ws.ReadTree(dir, catalog.SourceOriginDir)
 	file := tree.SkillFile()
 	if err == nil && file.Path == "" {
 		err = fmt.Errorf("%s has no SKILL.md", dir)

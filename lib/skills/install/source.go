@@ -22,13 +22,7 @@ import (
 	"ockit/lib/skills/install/policy"
 )
 
-// Where a skill that is not from ClawHub keeps its origin.
-const (
-	sourceDirName  = ".openclaw"
-	sourceFileName = "source-origin.json"
-)
-
-// sourceOrigin is the content of that file.
+// sourceOrigin is the content of catalog.SourceOriginFile.
 type sourceOrigin struct {
 	Version     int       `json:"version"`
 	Source      string    `json:"source"` // "path" or "git"
@@ -43,17 +37,21 @@ type sourceOrigin struct {
 // readSourceOrigin returns nil if the skill in dir has no usable origin file.
 func readSourceOrigin(ws clawhub.Workspace, dir string) *sourceOrigin {
 	var origin sourceOrigin
-	data, err := ws.Jail.ReadFile(filepath.Join(dir, sourceDirName, sourceFileName), safefs.Follow, 16<<10)
+	data, err := ws.Jail.ReadFile(filepath.Join(dir, catalog.SourceOriginFile), safefs.Follow, catalog.MaxSourceOriginBytes)
 	if err != nil || jscompat.Parse(data, &origin) != nil || origin.Version != 1 {
 		return nil
 	}
 	return &origin
 }
 
+func writeSourceOrigin(ws clawhub.Workspace, dir string, origin any) error {
+	return ws.WriteMeta(filepath.Join(dir, catalog.SourceOriginDir), catalog.SourceOriginName, origin)
+}
+
 func sourceDigest(ws clawhub.Workspace, dir string) (string, error) {
 	tree, err := ws.Survey(dir)
 	return clawhub.Digest(slices.DeleteFunc(tree, func(e clawhub.Entry) bool {
-		return e.Path == sourceDirName || e.Path == sourceDirName+"/"+sourceFileName
+		return e.Path == catalog.SourceOriginDir || e.Path == catalog.SourceOriginFile
 	})), err
 }
 
@@ -66,7 +64,7 @@ func RecordSource(ws clawhub.Workspace, origin *jscompat.Object) error {
 	}
 	_, release := interrupt.Hold()
 	defer release()
-	if err := ws.WriteMeta(filepath.Join(target, sourceDirName), sourceFileName, origin); err != nil {
+	if err := writeSourceOrigin(ws, target, origin); err != nil {
 		return err
 	}
 	dir, err := ws.Jail.OpenDir(target, safefs.Follow)
@@ -136,7 +134,7 @@ func (a attempt) publishSource(ctx context.Context, s *stage, src *source) (_ Re
 	}
 	return a.publish(ctx, s, origin.policyRequest(), func() (journal, error) {
 		origin.InstalledAt = time.Now().UnixMilli()
-		return journal{Slug: origin.Slug, Track: true}, ws.WriteMeta(filepath.Join(s.newDir(), sourceDirName), sourceFileName, origin)
+		return journal{Slug: origin.Slug, Track: true}, writeSourceOrigin(ws, s.newDir(), origin)
 	})
 }
 
@@ -230,12 +228,13 @@ func layOut(ctx context.Context, file *download.File, inner string, markers []st
 		top, _, _ := strings.Cut(entry.Name, "/")
 		for _, dir := range []string{".", top} {
 			holds := func(marker string) bool { return entry.Name == path.Join(dir, inner, marker) }
-			if !entry.Mode.IsDir() && slices.ContainsFunc(markers, holds) && !slices.Contains(tops, dir) {
+			if !entry.Mode.IsDir() && slices.ContainsFunc(markers, holds) {
 				tops = append(tops, dir)
 			}
 		}
 	}
-	switch {
+	slices.Sort(tops)
+	switch tops = slices.Compact(tops); {
 	case len(tops) == 0:
 		return nil, "", errNoSkillFile
 	case slices.Contains(tops, "."):

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -51,27 +52,12 @@ func (g Gate) run(ctx context.Context, input []byte) ([]byte, error) {
 
 	argv := append([]string{spec.Command}, spec.Args...)
 	cmd := proc.Command{Argv: argv, Env: g.env(spec), Dir: filepath.Dir(spec.Command), Stderr: watch, Keeper: true}
-	return converse(ctx, cmd, input, watch)
-}
-
-// converse writes input to cmd and reads its answer, unless ctx ends first.
-func converse(ctx context.Context, cmd proc.Command, input []byte, watch io.Writer) ([]byte, error) {
-	child, err := proc.Start(cmd)
-	if err != nil {
-		return nil, err
+	var output bytes.Buffer
+	ran, err := proc.Feed(ctx, cmd, input, io.MultiWriter(watch, &output))
+	if err == nil && !ran.Exit.Success() {
+		err = fmt.Errorf("%s failed (exit %v)", spec.Command, ran.Exit)
 	}
-	defer child.Stdout.Close()
-	defer context.AfterFunc(ctx, func() { _, _ = child.Kill() })() // Wait has the outcome
-	go func() {
-		defer child.Stdin.Close()
-		_, _ = child.Stdin.Write(input) // a program may answer without reading
-	}()
-	output, readErr := io.ReadAll(io.TeeReader(child.Stdout, watch))
-	exit, err := child.Wait()
-	if err = cmp.Or(context.Cause(ctx), readErr, err); err == nil && !exit.Success() {
-		err = fmt.Errorf("%s failed (exit %v)", cmd.Argv[0], exit)
-	}
-	return output, err
+	return output.Bytes(), err
 }
 
 // env returns the only variables that the program gets.
