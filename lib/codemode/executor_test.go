@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -229,17 +230,17 @@ func TestErrorsPointAtTheSource(t *testing.T) {
 	}
 }
 
-type disposable struct{ disposed *int }
+type disposable struct{ disposed *atomic.Int32 }
 
 func (d disposable) Dispose() error {
-	*d.disposed++
+	d.disposed.Add(1)
 	return nil
 }
 
 func TestLotExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var lot codemode.Lot[disposable]
-		cell := disposable{new(int)}
+		cell := disposable{new(atomic.Int32)}
 		lot.Put("a", cell, time.Minute)
 		time.Sleep(59 * time.Second)
 		if _, ok := lot.Take("a"); !ok {
@@ -247,13 +248,13 @@ func TestLotExpires(t *testing.T) {
 		}
 		lot.Put("a", cell, time.Minute)
 		time.Sleep(59 * time.Second)
-		if synctest.Wait(); *cell.disposed != 0 {
+		if synctest.Wait(); cell.disposed.Load() != 0 {
 			t.Fatal("the first expiry still counted")
 		}
 		time.Sleep(time.Second)
 		synctest.Wait()
-		if _, ok := lot.Take("a"); ok || *cell.disposed != 1 {
-			t.Errorf("still there: %v, disposed of %d times", ok, *cell.disposed)
+		if _, ok := lot.Take("a"); ok || cell.disposed.Load() != 1 {
+			t.Errorf("still there: %v, disposed of %d times", ok, cell.disposed.Load())
 		}
 	})
 }

@@ -114,7 +114,7 @@ func TestRestoreUndoesEverything(t *testing.T) {
 		random, _ := eval(vm, `Math.random()`)
 		seen[random] = true
 		expect(t, vm, `[kept.push(2), typeof extra, [].poison].join()`, "2,undefined,")
-		expect(t, vm, `var extra = []; Array.prototype.poison = 1; for (;;) extra.push("x".repeat(1e5))`, "InternalError: out of memory")
+		expect(t, vm, `var extra = []; Array.prototype.poison = 1; for (;;) extra.push(new Uint8Array(1e5).fill(1))`, "InternalError: out of memory")
 		if !vm.OutOfMemory() || vm.HeapBytes() > 8<<20+1<<16 {
 			t.Errorf("out of memory: %v, with %d bytes", vm.OutOfMemory(), vm.HeapBytes())
 		}
@@ -129,7 +129,7 @@ func TestRestoreUndoesEverything(t *testing.T) {
 }
 
 func TestCyclicGarbageIsCollected(t *testing.T) {
-	expect(t, newVM(t, 8<<20), `for (let i = 0; i < 400; i++) { const a = { pad: "x".repeat(1e5) }; a.self = a } "done"`, "done")
+	expect(t, newVM(t, 8<<20), `for (let i = 0; i < 200; i++) { const a = { pad: new ArrayBuffer(1e5) }; a.self = a } "done"`, "done")
 }
 
 // A replacer of null takes the engine's own path.

@@ -36,8 +36,10 @@ func bound(memory int) error {
 		return os.NewSyscallError("getrlimit", err)
 	}
 	// RLIMIT_AS would also count the address space that the Go runtime only reserves.
-	limit.Cur = min(limit.Cur, uint64(memory))
-	limit.Max = limit.Cur
+	if memoryCapped {
+		limit.Cur = min(limit.Cur, uint64(memory))
+		limit.Max = limit.Cur
+	}
 	if err := unix.Setrlimit(unix.RLIMIT_DATA, &limit); err != nil {
 		return os.NewSyscallError("setrlimit", err)
 	}

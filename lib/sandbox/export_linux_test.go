@@ -1,0 +1,3 @@
+package sandbox
+
+const MemoryCapped = memoryCapped
