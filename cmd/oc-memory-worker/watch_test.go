@@ -53,6 +53,13 @@ func TestWatchMissesNothing(t *testing.T) {
 	}
 }
 
+func TestWatchNamesAMissingWorkspace(t *testing.T) {
+	t.Parallel()
+	child := clitest.Start(t, command(clitest.Tree(t, nil), "--files", "wz", "--watch-files"))
+	child.Expect(ready(0))
+	clitest.Eventually(t, "a warning", func() bool { return strings.Contains(child.Stderr(), "workspace wz: no such file") })
+}
+
 func TestWatchOnce(t *testing.T) {
 	t.Parallel()
 	root := clitest.Tree(t, nil)

@@ -83,7 +83,7 @@ func toYAML11(lines []string) {
 			continue
 		case strings.HasPrefix(text, "-\t") || strings.HasPrefix(text, "- \t"):
 			line = line[:indent] + "- " + strings.TrimLeft(text[1:], " \t")
-		case text[0] == '\t':
+		case text[0] == '\t' && above < i:
 			lines[above], line = belowOpener(lines[above], line, indent)
 		}
 		if start := strings.IndexAny(line, "[{"); start >= 0 {
@@ -105,12 +105,17 @@ func belowOpener(opener, line string, indent int) (newOpener, newLine string) {
 	key, _ := cutEntry(value)
 	switch {
 	case indent <= column: // the tab stands for indentation, which no YAML allows
-	case isBlockHeader(mark): // the tab is text, once the header says where the indentation ends
+	case isBlockHeader(mark) && opens(strings.TrimSuffix(owner, " "+mark)): // the tab is text, once the header says where the indentation ends
 		opener = owner + strconv.Itoa(indent-column)
-	case (mark == "-" || strings.HasSuffix(mark, ":")) && key == "" && !strings.HasPrefix(value+" ", "- "):
+	case opens(owner) && key == "" && !strings.HasPrefix(value+" ", "- "):
 		line = strings.Repeat(" ", len(line)-len(value)) + value
 	}
 	return opener, line
+}
+
+// opens reports whether a value may follow text, which then ends in a key or in a list's dash.
+func opens(text string) bool {
+	return strings.HasSuffix(text, ":") || strings.HasSuffix(text, " -") || text == "-"
 }
 
 func expandTabs(lines []string) {
