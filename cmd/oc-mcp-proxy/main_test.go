@@ -118,7 +118,7 @@ func (w web) do(method, body string) *reply {
 		request.Header.Set(pair[0], pair[1])
 	}
 	request.Host = request.Header.Get("Host")
-	response, err := w.client.Do(request) //nolint:bodyclose // closed when the test ends
+	response, err := w.client.Do(request)
 	clitest.Must(w.t, err)
 	w.t.Cleanup(func() { response.Body.Close() })
 	return &reply{Response: response, t: w.t, in: bufio.NewReader(response.Body)}

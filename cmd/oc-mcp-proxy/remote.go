@@ -43,7 +43,7 @@ type remoteFlags struct {
 	StateDir          string   `group:"Remote server:" placeholder:"DIR" help:"Where log-ins are kept. The default is $$XDG_STATE_HOME/ockit."`
 }
 
-func (f remoteFlags) apply(t *target, attended bool) error {
+func (f remoteFlags) applyRemote(t *target, attended bool) error {
 	t.Options.StateDir = f.StateDir
 	if f.Login == nil && attended || f.Login != nil && *f.Login {
 		t.Options.Browse = browse

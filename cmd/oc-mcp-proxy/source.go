@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 	"ockit/lib/mcp"
 	"ockit/lib/mcp/era"
 	"ockit/lib/mcp/hub"
-	"ockit/lib/mcp/oauth"
 	"ockit/lib/mcp/remote"
 	"ockit/lib/mcp/servers"
 	"ockit/lib/safefs"
@@ -96,21 +94,17 @@ func (s source) resolve(attended bool) (t target, err error) {
 	if t.Options.Env, err = s.environment(); err != nil {
 		return t, err
 	}
-	if err := s.remoteFlags.apply(&t, attended); err != nil {
+	if err := s.applyRemote(&t, attended); err != nil {
 		return t, err
 	}
 	if t.policy, err = s.policy(); err != nil {
 		return t, err
 	}
-	hasURL := slices.ContainsFunc(t.Servers, func(s servers.Server) bool { return s.URL != "" })
-	if t.policy.Startup == 0 && hasURL && t.Options.Browse != nil {
-		t.policy.Startup = oauth.LoginLimit + time.Minute
-	}
 	t.Options.Policy = t.policy
-	t.Options.Policy.Tools, t.Options.Policy.Trace = mcp.Filter{}, nil
+	t.Options.Policy.Trace = nil
 	for _, server := range t.Servers { // our side must outwait each server's own limits
-		t.policy.Startup = max(cmp.Or(t.policy.Startup, mcp.DefaultStartup), server.Startup)
-		t.policy.Timeout = max(cmp.Or(t.policy.Timeout, mcp.DefaultTimeout), server.Timeout)
+		own := server.Policy(t.Options)
+		t.policy.Startup, t.policy.Timeout = max(t.policy.Startup, own.Startup), max(t.policy.Timeout, own.Timeout)
 	}
 	return t, nil
 }

@@ -20,8 +20,12 @@ import (
 // DefaultMaxFrame is the usual limit on one message, its LF included.
 const DefaultMaxFrame = 64 << 20
 
-// exitPatience is how long a child that has closed a pipe gets to exit, so that its status can be reported.
-const exitPatience = time.Second
+const (
+	// exitPatience is how long a child that has closed a pipe gets to exit, so that its status can be reported.
+	exitPatience = 3 * time.Second
+	// flushLimit is how long a child gets to read its backlog when the connection is closed.
+	flushLimit = time.Second
+)
 
 // BaseEnv returns the little of our environment that a server gets unasked: enough to find programs,
 // a home and a locale, and no secrets.
@@ -75,7 +79,8 @@ func (c Child) start(r Receiver) (*childConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := &childConn{Child: c, process: p, receiver: r, pipe: newOutbox(p.Stdin, c.MaxFrame)}
+	conn := &childConn{Child: c, process: p, receiver: r}
+	conn.pipe = newOutbox(p.Stdin, c.MaxFrame, func() { conn.retireUnlessExiting(errWrite) })
 	conn.out = jsonrpc.NewWriter(conn.pipe)
 	go conn.run()
 	return conn, nil
@@ -90,18 +95,14 @@ type childConn struct {
 	retired  atomic.Pointer[error] // the first reason of ours to end the connection
 }
 
-func (c *childConn) Send(m *jsonrpc.Message) {
-	if c.out.Write(m) != nil {
-		go c.retireUnlessExiting(errWrite)
-	}
-}
+func (c *childConn) Send(m *jsonrpc.Message) { _ = c.out.Write(m) } // the outbox reports a failure
 
 // closeWrite lets the server see the end of its input while we go on reading.
 func (c *childConn) closeWrite() { c.pipe.close() }
 
 func (c *childConn) Close() error {
 	c.retired.CompareAndSwap(nil, &ErrClosed)
-	c.pipe.flush(exitPatience)
+	c.pipe.flush(flushLimit)
 	_, err := c.process.Stop()
 	return err
 }

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"errors"
 	"os"
 	"sync"
 	"syscall"
@@ -12,9 +11,10 @@ import (
 // itself waiting for us to read. What the pipe takes at once goes straight in, and a goroutine sends the rest.
 // Only a backlog over the limit blocks.
 type outbox struct {
-	pipe  *os.File
-	raw   syscall.RawConn
-	limit int
+	pipe   *os.File
+	raw    syscall.RawConn
+	limit  int
+	broken func() // runs on a goroutine of its own when a write first fails
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -24,8 +24,8 @@ type outbox struct {
 	err     error
 }
 
-func newOutbox(pipe *os.File, limit int) *outbox {
-	o := &outbox{pipe: pipe, limit: limit}
+func newOutbox(pipe *os.File, limit int, broken func()) *outbox {
+	o := &outbox{pipe: pipe, limit: limit, broken: broken}
 	o.raw, o.err = pipe.SyscallConn()
 	o.changed.L = &o.mu
 	return o
@@ -53,16 +53,12 @@ func (o *outbox) Write(data []byte) (int, error) {
 	return len(data), o.err
 }
 
-// try writes what fits in the pipe now.
+// try writes what fits in the pipe now. Any lasting error is left for drain to meet.
 func (o *outbox) try(data []byte) (n int) {
-	var failed error
-	o.err = o.raw.Write(func(fd uintptr) bool {
-		n, failed = syscall.Write(int(fd), data)
+	_ = o.raw.Write(func(fd uintptr) bool {
+		n, _ = syscall.Write(int(fd), data)
 		return true
 	})
-	if failed != nil && !errors.Is(failed, syscall.EAGAIN) && !errors.Is(failed, syscall.EINTR) {
-		o.err = failed
-	}
 	return max(n, 0)
 }
 
@@ -76,7 +72,9 @@ func (o *outbox) drain() {
 		o.mu.Unlock()
 		_, err := o.pipe.Write(data)
 		o.mu.Lock()
-		o.err = err
+		if o.err = err; err != nil && !o.closing {
+			go o.broken()
+		}
 	}
 	if o.closing {
 		o.pipe.Close()

@@ -37,7 +37,7 @@ func Relay(ctx context.Context, in io.Reader, out io.Writer, dial Dialer, policy
 	}
 	if err = context.Cause(r.ctx); ctx.Err() != nil || errors.Is(err, errFinished) {
 		err = nil
-		if child, ok := g.server.(*childConn); ok && r.drained.Load() {
+		if child, ok := g.server.(*childConn); ok && r.drained.Load() != nil {
 			err = child.failure()
 		}
 	}
@@ -52,7 +52,7 @@ type relay struct {
 	end     context.CancelCauseFunc
 	out     *jsonrpc.Writer
 	closed  chan struct{}
-	drained atomic.Bool // the client's input has ended
+	drained atomic.Pointer[guard] // set when the client's input has ended
 }
 
 func (r *relay) Receive(m *jsonrpc.Message) {
@@ -61,10 +61,13 @@ func (r *relay) Receive(m *jsonrpc.Message) {
 	} else if err != nil {
 		r.end(err)
 	}
+	if server := r.drained.Load(); server != nil && m.IsRequest() {
+		server.Send(jsonrpc.Failure(m.ID, jsonrpc.Errorf(CodeUnavailable, "the client's input has ended")))
+	}
 }
 
 func (r *relay) Closed(reason error) {
-	if exit, ok := errors.AsType[*ExitError](reason); ok && exit.Exit.Success() && r.drained.Load() {
+	if exit, ok := errors.AsType[*ExitError](reason); ok && exit.Exit.Success() && r.drained.Load() != nil {
 		reason = errFinished
 	}
 	r.end(reason)
@@ -108,7 +111,7 @@ func (r *relay) drain(g *guard, err error) {
 		r.end(err)
 		return
 	}
-	r.drained.Store(true)
+	r.drained.Store(g)
 	if child, ok := g.server.(*childConn); ok {
 		child.closeWrite()
 		defer time.AfterFunc(drainLimit, func() { r.end(errors.New("the server neither answered nor exited after its input ended")) }).Stop()

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -38,10 +39,7 @@ func strictFault(m *jsonrpc.Message, err error, integerIDs bool) error {
 	default:
 		line = m.Raw
 	}
-	fields := map[string]jsonrpc.Raw{}
-	for key, value := range jsonrpc.Members(line) {
-		fields[key] = value
-	}
+	fields := maps.Collect(jsonrpc.Members(line))
 	switch answered := fields["result"] != nil || fields["error"] != nil; {
 	case jsonrpc.Text(fields["jsonrpc"]) != "2.0":
 		return errFrameVersion

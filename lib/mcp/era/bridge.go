@@ -102,13 +102,13 @@ func (b *bridge) settle(conn mcp.Conn, err error) {
 
 // forLegacy offers the client's initialize to the server, and translates if only the modern era is spoken.
 func (b *bridge) forLegacy(initialize *jsonrpc.Message) (mcp.Conn, error) {
-	refusal, err := b.first.exchange(b.ctx, initialize, refusesLegacy)
-	if err != nil || !refusesLegacy(refusal) {
-		return b.first.attach(b.client), nil //nolint:nilerr // the client hears why the line has ended
+	refusal := b.first.exchange(b.ctx, initialize, refusesLegacy)
+	if refusal == nil || !refusesLegacy(refusal) {
+		return b.first.attach(b.client), nil
 	}
 	if !unreachable(refusal) {
 		u := newUpgrade(initialize)
-		if found, _ := b.discover(u.meta); found != nil && found.Result != nil && speaksModern(found) {
+		if found := b.discover(u.meta); found != nil && found.Result != nil && speaksModern(found) {
 			conn := u.connect(b.first, b.client, found.Result)
 			conn.Send(initialize)
 			return conn, nil
@@ -132,12 +132,12 @@ func (b *bridge) forModern(request *jsonrpc.Message) (mcp.Conn, error) {
 	for _, key := range []string{mcp.MetaCapabilities, mcp.MetaClientInfo} {
 		meta = jsonrpc.Set(meta, mcp.Meta(request, key), key)
 	}
-	switch found, err := b.discover(meta); {
-	case err != nil: // some legacy servers die of an early request, or stop answering
+	switch found := b.discover(meta); {
+	case b.ctx.Err() != nil, found != nil && speaksModern(found):
+		return b.first.attach(b.client), nil
+	case found == nil: // some legacy servers die of an early request, or stop answering
 		_ = b.first.Close() // Close reports the same outcome
 		return newDowngrade(b.dial, b.dial, b.client), nil
-	case speaksModern(found):
-		return b.first.attach(b.client), nil
 	case unreachable(found):
 		b.first.attach(b.client)
 		return nil, found.Cause
@@ -145,7 +145,8 @@ func (b *bridge) forModern(request *jsonrpc.Message) (mcp.Conn, error) {
 	return newDowngrade(b.first.redial, b.dial, b.client), nil
 }
 
-func (b *bridge) discover(meta jsonrpc.Raw) (*jsonrpc.Message, error) {
+// discover returns the answer to server/discover, or nil.
+func (b *bridge) discover(meta jsonrpc.Raw) *jsonrpc.Message {
 	ctx := b.ctx
 	if b.patience > 0 {
 		var cancel func()

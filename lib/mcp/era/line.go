@@ -27,8 +27,9 @@ type expectation struct {
 	answer chan *jsonrpc.Message
 }
 
-// exchange sends a request as it is and waits for its response. It leaves the line detached.
-func (l *line) exchange(ctx context.Context, request *jsonrpc.Message, keep func(*jsonrpc.Message) bool) (*jsonrpc.Message, error) {
+// exchange sends a request as it is and returns its response, or nil if ctx or the line ends first.
+// It leaves the line detached.
+func (l *line) exchange(ctx context.Context, request *jsonrpc.Message, keep func(*jsonrpc.Message) bool) *jsonrpc.Message {
 	answer := make(chan *jsonrpc.Message, 1)
 	l.mu.Lock()
 	l.awaited, l.detached = &expectation{request.ID, keep, answer}, true
@@ -36,15 +37,14 @@ func (l *line) exchange(ctx context.Context, request *jsonrpc.Message, keep func
 	l.Send(request)
 	select {
 	case response := <-answer:
-		return response, nil
+		return response
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
 	case <-l.ended:
 		if len(answer) > 0 {
-			return <-answer, nil
+			return <-answer
 		}
-		return nil, l.reason
 	}
+	return nil
 }
 
 // attach gives the line a receiver, which hears at once if it has ended.

@@ -15,6 +15,7 @@ const (
 	maxRounds = 32
 	// retryPause follows an input_required that asks for nothing, which is how a server says "not now".
 	retryPause = 250 * time.Millisecond
+	maxPause   = 10 * time.Second
 )
 
 // changeNotices pairs each field of a subscription's filter with its capability and its notification.
@@ -104,17 +105,32 @@ func (u *upgrade) notified(m *jsonrpc.Message) {
 	}
 }
 
-// subscribe opens a subscription. The channel gets its acknowledgement, or its refusal.
+// subscribe opens a subscription, and opens it again if its stream breaks.
+// The channel gets its first acknowledgement, or its refusal.
 func (u *upgrade) subscribe(key string, filter jsonrpc.Raw) <-chan error {
 	outcome := make(chan error, 1)
+	var first sync.Once
+	ctx, cancel := context.WithCancel(context.Background())
+	u.replace(key, cancel)
 	request := jsonrpc.Request(jsonrpc.Number(0), mcp.MethodListen, jsonrpc.Set(nil, filter, "notifications"))
-	u.replace(key, u.server.Begin(u.stamp(request), func(m *jsonrpc.Message) {
-		if !m.IsResponse() && m.Method != mcp.NotifyAcknowledged {
+	related := func(m *jsonrpc.Message) {
+		if first.Do(func() { outcome <- nil }); m.Method != mcp.NotifyAcknowledged {
 			u.client.Send(m.With(nil, "params", "_meta", mcp.MetaSubscription))
-		} else if len(outcome) == 0 {
-			outcome <- m.Err()
 		}
-	}))
+	}
+	go func() {
+		for pause := retryPause; ; pause = min(2*pause, maxPause) {
+			response, err := u.server.Forward(ctx, u.stamp(request), related)
+			if err == nil {
+				err = response.Err()
+			}
+			refused := false
+			if first.Do(func() { outcome <- err; refused = true }); refused || response == nil || !unreachable(response) || u.server.Err() != nil {
+				return
+			}
+			time.Sleep(pause)
+		}
+	}()
 	return outcome
 }
 

@@ -202,14 +202,14 @@ func (s *server) slowTool(ctx context.Context, m *jsonrpc.Message) (any, error) 
 
 // spawn starts n grandchildren, every second one in a session of its own. It returns our pid and theirs.
 func spawn(n int) string {
-	pids := strconv.Itoa(os.Getpid())
+	pids := []string{strconv.Itoa(os.Getpid())}
 	for i := range n {
 		cmd := exec.Command("sleep", "600")
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: i%2 == 1 && runtime.GOOS == "linux"}
 		if err := cmd.Start(); err != nil {
 			panic(err)
 		}
-		pids += " " + strconv.Itoa(cmd.Process.Pid)
+		pids = append(pids, strconv.Itoa(cmd.Process.Pid))
 	}
-	return pids
+	return strings.Join(pids, " ")
 }

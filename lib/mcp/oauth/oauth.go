@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
+	"ockit/lib/mcp/mirror"
 	"ockit/lib/mcp/remote"
 )
 
@@ -83,8 +84,8 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			response.Body.Close()
 			continue
 		}
-		if request.Method == http.MethodDelete {
-			return response, nil // a goodbye is not worth a log-in
+		if request.Method != http.MethodPost && request.Header.Get(mirror.Version) != "" && !t.ClientCredentials {
+			return response, nil // neither a goodbye nor a stream in the background should open a browser
 		}
 		grants++
 		err = t.authorize(request, response, token)

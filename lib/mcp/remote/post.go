@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"syscall"
 	"time"
 
 	"ockit/lib/jsonl"
@@ -46,8 +47,11 @@ func (c *conn) do(ctx context.Context, method string, s *session, m *jsonrpc.Mes
 	}
 	request.Header = header
 	response, err := c.http.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, unavailable("%s: %v", c.url.Host, failure.Err) // the rest of the URL may hold a secret
+	if failure, ok := errors.AsType[*url.Error](err); ok { // its text has the whole URL, which may hold a secret
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+			return nil, c.broken(failure.Err)
+		}
+		return nil, unavailable("%s: %v", c.url.Host, failure.Err)
 	}
 	return response, err
 }

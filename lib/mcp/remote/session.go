@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"ockit/lib/jsonrpc"
@@ -37,12 +38,25 @@ func (c *conn) current() *session {
 func (c *conn) begin(pending *call) {
 	deliver := pending.deliver
 	c.fail(pending, c.open(pending, func(s *session, response *jsonrpc.Message) {
+		if response.Error == nil && s.id == "" && s.inbox == nil {
+			response = c.confirm(s, response)
+		}
 		if response.Error == nil {
 			c.adopt(s, []*jsonrpc.Message{pending.request})
 		}
 		deliver(response)
 	}))
 	<-pending.ctx.Done()
+}
+
+// confirm tries the revision that a server without sessions has agreed to, and returns its refusal, if any,
+// in place of the welcome. A modern server on the Go SDK agrees to a legacy revision and then refuses it.
+func (c *conn) confirm(s *session, welcome *jsonrpc.Message) *jsonrpc.Message {
+	_, err := c.ask(jsonrpc.Request(nil, mcp.MethodPing, nil), func(ping *call) error { return c.post(s, ping) })
+	if err != nil && strings.Contains(strings.ToLower(err.Error()), "unsupported protocol version") {
+		return jsonrpc.Failure(welcome.ID, err)
+	}
+	return welcome
 }
 
 func (c *conn) adopt(s *session, setUp []*jsonrpc.Message) {
@@ -163,7 +177,7 @@ func (c *conn) open(pending *call, answered func(*session, *jsonrpc.Message)) er
 	defer response.Body.Close()
 	s.id = response.Header.Get(mirror.Session)
 	old := slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, response.StatusCode)
-	if old && !c.sseFirst && c.openSSE(s, pending) {
+	if old && c.openSSE(s, pending) {
 		return c.post(s, pending)
 	}
 	return c.readAnswer(s, pending, response)

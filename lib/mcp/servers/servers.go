@@ -57,6 +57,7 @@ type TLS struct {
 // Options applies to every server. The zero Options has the default limits, drops the servers' stderr
 // and opens no browser.
 type Options struct {
+	// Policy has the limits. Each server has its own filter in place of the one here.
 	Policy mcp.Policy
 	// Env is what every command gets. Nil means mcp.BaseEnv.
 	Env    []string
@@ -68,27 +69,25 @@ type Options struct {
 	StateDir string
 }
 
-// Dialer returns a Dialer for clients of any era, with the policy and the server's own filter in force.
-func (s Server) Dialer(o Options) mcp.Dialer {
-	own := o.Policy
-	own.Tools, own.Trace = s.Tools, nil
-	own.Startup, own.Timeout = cmp.Or(s.Startup, own.Startup), cmp.Or(s.Timeout, own.Timeout)
-	dial := mcp.Guard(s.Bridged(o), own)
-	if o.Policy.Trace == nil && o.Policy.Tools.AllowsAll() {
-		return dial
+// Policy returns that of the options with the server's own filter and times in it.
+func (s Server) Policy(o Options) mcp.Policy {
+	p, startup := o.Policy, mcp.DefaultStartup
+	if s.URL != "" && o.Browse != nil {
+		startup += oauth.LoginLimit
 	}
-	outer := own
-	outer.Tools, outer.Trace = o.Policy.Tools, o.Policy.Trace
-	return mcp.Guard(dial, outer)
+	p.Tools, p.Startup, p.Timeout = s.Tools, cmp.Or(s.Startup, p.Startup, startup), cmp.Or(s.Timeout, p.Timeout, mcp.DefaultTimeout)
+	return p
 }
+
+// Dialer returns a Dialer for clients of any era, with the server's policy in force.
+func (s Server) Dialer(o Options) mcp.Dialer { return mcp.Guard(s.Bridged(o), s.Policy(o)) }
 
 // Bridged returns a Dialer for clients of any era, with no guard.
 func (s Server) Bridged(o Options) mcp.Dialer {
 	if s.URL != "" {
 		return era.Bridge(s.Transport(o))
 	}
-	// Half the time to start is left for initialize.
-	return era.BridgeWithin(s.Transport(o), cmp.Or(s.Startup, o.Policy.Startup, mcp.DefaultStartup)/2)
+	return era.BridgeWithin(s.Transport(o), s.Policy(o).Startup/2) // the other half is for initialize
 }
 
 // Transport returns a Dialer that only carries messages.

@@ -1,6 +1,7 @@
 package streamable
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,7 +9,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -18,14 +18,9 @@ import (
 	"ockit/lib/mcp/mirror"
 )
 
-const (
-	// primeAfter is how long a call may take and still be answered in plain JSON. A slower one gets
-	// an event stream at that point, since only a client that has seen an event id can resume.
-	primeAfter = 100 * time.Millisecond
-	// Finished streams are kept for replay up to these limits; the newest always is.
-	maxKept      = 256
-	maxKeptBytes = 16 << 20
-)
+// primeAfter is how long a call may take and still be answered in plain JSON. A slower one gets
+// an event stream at that point, since only a client that has seen an event id can resume.
+const primeAfter = 100 * time.Millisecond
 
 // session is one legacy client and its connection.
 type session struct {
@@ -213,68 +208,6 @@ func (s *session) take(id jsonrpc.Raw) *stream {
 	return r.stream
 }
 
-// register makes a stream one that can be resumed. It returns its number, and whether the client
-// can take an event with empty data.
-func (s *session) register(out *stream) (number int, primes bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if out != s.standing && out.number == 0 {
-		s.numbered++
-		out.number, s.streams = s.numbered, append(s.streams, out)
-		s.evict()
-	}
-	return out.number, s.version >= mcp.LegacyVersion
-}
-
-func (s *session) evict() {
-	kept, size := 0, 0
-	for i, old := range slices.Backward(s.streams) {
-		if bytes, finished := old.footprint(); finished {
-			if kept, size = kept+1, size+bytes; kept > 1 && (kept > maxKept || size > maxKeptBytes) {
-				s.streams = slices.Delete(s.streams, i, i+1)
-			}
-		}
-	}
-}
-
-// get opens the standing stream, or resumes any stream after the event that the client saw last.
-func (s *session) get(w http.ResponseWriter, r *http.Request) error {
-	if plain, events := accepts(r); !events && (!plain || r.Header.Get("Accept") == jsonType[0]) {
-		return refuse(http.StatusNotAcceptable, "Accept must name %s", eventStream)
-	}
-	out, from := s.standing, unsent
-	if last := r.Header.Get(mirror.LastEvent); last != "" {
-		out, from = s.find(last)
-	}
-	var reader *reader
-	if out != nil {
-		reader = out.attach(from)
-	}
-	if reader == nil {
-		return refuse(http.StatusBadRequest, "the events after that %s are not kept", mirror.LastEvent)
-	}
-	(&writer{w: w, session: s, resumed: true}).copy(r.Context(), reader, 0)
-	return nil
-}
-
-// find reads an event id, which is the number of a stream and of the events up to it.
-func (s *session) find(eventID string) (*stream, int) {
-	left, right, _ := strings.Cut(eventID, "-")
-	number, errLeft := strconv.Atoi(left)
-	seen, errRight := strconv.Atoi(right)
-	if errLeft != nil || errRight != nil || seen < 0 {
-		return nil, 0
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, candidate := range append(slices.Clip(s.streams), s.standing) {
-		if candidate.number == number {
-			return candidate, seen
-		}
-	}
-	return nil, 0
-}
-
 func (s *session) delete(w http.ResponseWriter) error {
 	s.end()
 	<-s.gone
@@ -305,17 +238,21 @@ func (s *session) streamFor(m *jsonrpc.Message) *stream {
 	token := string(jsonrpc.Get(m.Params, "progressToken"))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	best := s.standing
+	var open, resumable *stream
 	for _, r := range s.routes {
-		switch reachable := r.stream.carries(); {
-		case !reachable && r.stream.number == 0:
-		case m.Method == mcp.NotifyProgress && r.token == token:
-			return r.stream
-		case m.Method != mcp.NotifyProgress && reachable && (best == s.standing || r.stream.began.After(best.began)):
-			best = r.stream
+		if m.Method == mcp.NotifyProgress && r.token != token {
+			continue
+		}
+		if r.stream.carries() && (open == nil || r.stream.began.After(open.began)) {
+			open = r.stream
+		} else if r.stream.number != 0 {
+			resumable = r.stream
 		}
 	}
-	return best
+	if m.Method != mcp.NotifyProgress && s.standing.carries() {
+		resumable = nil
+	}
+	return cmp.Or(open, resumable, s.standing)
 }
 
 // Closed ends the session with its server.

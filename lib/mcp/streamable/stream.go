@@ -68,10 +68,12 @@ func (r *reader) signal() {
 // push adds a message. It never blocks.
 func (s *stream) push(m *jsonrpc.Message) {
 	s.change(func() {
-		for s.size > replayBytes && s.dropped < s.sent {
+		unattended := s.owed < 0 && s.reader == nil // a client need never open the standing stream
+		for s.size > replayBytes && (s.dropped < s.sent || unattended) {
 			s.size -= len(s.messages[0].Raw)
 			s.messages[0], s.messages = nil, s.messages[1:]
 			s.dropped++
+			s.sent = max(s.sent, s.dropped)
 		}
 		switch {
 		case m.IsResponse():
