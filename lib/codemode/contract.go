@@ -151,7 +151,7 @@ type Result struct {
 	Status  Status   `json:"status"`
 	Output  Output   `json:"output,omitzero"` // what is new since the last step
 	Value   *JSON    `json:"value,omitzero"`
-	Failure *Failure `json:",embed"`
+	Failure *Failure `json:",embed"` //nolint:staticcheck // the v2 API knows the option
 	*Park
 	NetworkContentObserved bool `json:"networkContentObserved,omitzero"`
 	// Continuation is set with Park. The caller must resume it or dispose of it.

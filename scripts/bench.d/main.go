@@ -20,6 +20,9 @@ var suites = []suite{
 	{"installs", installsSuite},
 	{"skills", skillsSuite},
 	{"node", nodeSuite},
+	{"search", searchSuite},
+	{"mcp", mcpSuite},
+	{"codemode", codemodeSuite},
 }
 
 func main() {

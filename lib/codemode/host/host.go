@@ -88,7 +88,7 @@ func (h *Host) spawn(work func()) {
 type Result struct {
 	Status           codemode.Status   `json:"status"`
 	Value            jsonrpc.Raw       `json:"value,omitzero"`
-	Failure          *codemode.Failure `json:",embed"`
+	Failure          *codemode.Failure `json:",embed"` //nolint:staticcheck // the v2 API knows the option
 	RunID            string            `json:"runId,omitzero"`
 	Reason           string            `json:"reason,omitzero"` // for waiting: "yield" or "pending_tools"
 	PendingToolCalls []PendingCall     `json:"pendingToolCalls,omitzero"`
