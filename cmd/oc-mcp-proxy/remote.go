@@ -70,7 +70,7 @@ func (f remoteFlags) applyRemote(t *target, attended bool) error {
 			return cli.Usagef("--header: %v", err)
 		}
 		header, err := remote.ParseHeaders(line)
-		if err != nil || strings.Contains(strings.TrimSpace(line), "\n") {
+		if err != nil || strings.ContainsAny(strings.TrimSpace(line), "\r\n") {
 			return cli.Usagef(`--header must be one line of the form "Name: value"`)
 		}
 		maps.Copy(fixed, header)

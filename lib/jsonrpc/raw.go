@@ -123,7 +123,12 @@ func Quote(text string) Raw {
 }
 
 // Valid reports whether data is one JSON value, as JSON.parse judges it. Nesting is limited to 10,000.
-func Valid(data []byte) bool { return json.Valid(data) }
+func Valid(data []byte) bool {
+	if len(data) > 1<<20 { // json.Valid is twice as fast, but works on a copy
+		return Raw(data).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	}
+	return json.Valid(data)
+}
 
 // Encode returns v as JSON. A Raw is taken as it is, and nil gives nil. It panics on a type that has no
 // JSON form, which is a fault of the program.

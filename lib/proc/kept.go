@@ -20,16 +20,12 @@ type kept struct {
 }
 
 func startKept(l launch, stdio []*os.File) (child, int, error) {
-	message, err := l.marshal()
-	if err != nil {
-		return nil, 0, err
-	}
 	k, err := startKeeper(stdio)
 	if err != nil {
 		return nil, 0, fmt.Errorf("keeper: %w", err)
 	}
 	var pid, errno int
-	if _, err = k.control.WriteString(message); err == nil {
+	if _, err = k.control.WriteString(l.marshal()); err == nil {
 		_, err = fmt.Fscanln(k.in, &pid, &errno)
 	}
 	if err == nil && pid != 0 {
@@ -105,13 +101,9 @@ func (k *kept) wait() (Exit, error) {
 
 // marshal writes two counts and then every string, each ended by NUL. The launch does not travel as the
 // keeper's own arguments and environment, which would steer its runtime and make it a target of pkill -f.
-func (l launch) marshal() (string, error) {
+func (l launch) marshal() string {
 	fields := slices.Concat([]string{strconv.Itoa(len(l.argv)), strconv.Itoa(len(l.env)), l.path, l.dir}, l.argv, l.env)
-	message := strings.Join(fields, "\x00") + "\x00"
-	if strings.Count(message, "\x00") != len(fields) {
-		return "", syscall.EINVAL // as execve's wrapper says of a NUL
-	}
-	return message, nil
+	return strings.Join(fields, "\x00") + "\x00"
 }
 
 func readLaunch(in *bufio.Reader) (l launch, err error) {

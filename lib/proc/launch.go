@@ -44,6 +44,9 @@ func (c Command) resolve() (launch, error) {
 		}
 	}
 	slices.Reverse(l.env)
+	if slices.ContainsFunc(slices.Concat(c.Argv, c.Env), func(s string) bool { return strings.Contains(s, "\x00") }) {
+		return l, fmt.Errorf("an argument or a variable holds a NUL byte: %w", syscall.EINVAL)
+	}
 	if c.Dir != "" {
 		// The kernel's ENOENT would seem to be about the program.
 		if _, err := os.Stat(c.Dir); err != nil {

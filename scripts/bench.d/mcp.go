@@ -3,12 +3,12 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"fmt"
-	"io"
-	"os/exec"
+	"os"
 	"slices"
 	"time"
+
+	"ockit/lib/proc"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 )
 
 func mcpSuite(string) error {
-	for _, table := range []func() error{mcpServeTable, mcpCallTable, mcpRelayTable} {
+	for _, table := range []func() error{mcpServeTable, mcpCallTable, mcpRelayTable, mcpConnectTable} {
 		if err := table(); err != nil {
 			return err
 		}
@@ -52,70 +52,88 @@ func mcpCallTable() error {
 
 // pipeline is a server on stdio, and whatever stands in front of it.
 type pipeline struct {
-	name string
-	argv []string
-	cmd  *exec.Cmd
-	in   io.WriteCloser
-	out  *bufio.Reader
-	took [2][]time.Duration // small calls and large replies
+	name    string
+	argv    []string
+	process *proc.Process
+	rss     int64
+	out     *bufio.Reader
+	took    [2][]time.Duration // small calls and large replies
 }
 
-// mcpRelayTable times round trips. The pipelines take turns, so that a busy moment weighs on all alike.
 func mcpRelayTable() error {
 	pipelines := []*pipeline{
 		{name: "the server alone", argv: []string{mcpFixture}},
 		{name: "`cat` on each side", argv: []string{"sh", "-c", "cat | " + mcpFixture + " | cat"}},
 		{name: "`oc-mcp-proxy`", argv: []string{mcpProxy, "--", mcpFixture}},
 	}
-	for _, p := range pipelines {
-		if err := p.start(); err != nil {
-			return err
-		}
-		defer p.stop()
-	}
-	for turn := range 20 {
-		for _, p := range pipelines {
-			for i := range 500 {
-				if err := p.time(0, fmt.Sprintf(mcpEcho, turn*1000+i+1), "hello"); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	for turn := range 9 {
-		for _, p := range pipelines {
-			if err := p.time(1, fmt.Sprintf(mcpBig, turn), "xxxx"); err != nil {
-				return err
-			}
-		}
+	if err := racePipelines(pipelines, 500); err != nil {
+		return err
 	}
 	header("stdio relay", "Round trip", "Added", "Times what `cat` adds", "8 MB reply")
 	added := func(p *pipeline) time.Duration { return median(p.took[0]) - median(pipelines[0].took[0]) }
 	for _, p := range pipelines {
 		row(p.name, ms(median(p.took[0])), ms(added(p)), ratio(added(p), added(pipelines[1])), ms(median(p.took[1])))
 	}
+	fmt.Println()
 	return nil
 }
 
-func (p *pipeline) start() error {
-	p.cmd = exec.Command(p.argv[0], p.argv[1:]...)
-	in, errIn := p.cmd.StdinPipe()
-	out, errOut := p.cmd.StdoutPipe()
-	if err := cmp.Or(errIn, errOut, p.cmd.Start()); err != nil {
+// mcpConnectTable times the other direction. The remote server is our own serve for both.
+func mcpConnectTable() error {
+	const url = "http://127.0.0.1:" + bridgePort + "/mcp"
+	pipelines := []*pipeline{
+		{name: "ockit", argv: []string{mcpProxy, "connect", url}},
+		{name: "supergateway", argv: node("supergateway/dist/index.js", "--streamableHttp", url, "--logLevel", "none")},
+	}
+	if err := withBridge(ourBridge, func(int, []*caller) error { return racePipelines(pipelines, 50) }); err != nil {
 		return err
 	}
-	p.in, p.out = in, bufio.NewReaderSize(out, 16<<20)
-	return p.time(0, mcpHello, "fixture")
+	header("`connect`", "Round trip", "RSS after 1,000 calls", "8 MB reply")
+	for _, p := range pipelines {
+		row(p.name, ms(median(p.took[0])), mib(p.rss), ms(median(p.took[1])))
+	}
+	return nil
 }
 
-func (p *pipeline) stop() {
-	p.in.Close()
-	_ = p.cmd.Wait() // every answer has been checked
+// racePipelines times round trips. The pipelines take turns, so that a busy moment weighs on all alike.
+func racePipelines(pipelines []*pipeline, callsPerTurn int) error {
+	for _, p := range pipelines {
+		if err := p.start(); err != nil {
+			return err
+		}
+		defer p.process.Stop() //nolint:errcheck // every answer has been checked
+	}
+	for turn := range 20 {
+		for _, p := range pipelines {
+			for i := range callsPerTurn {
+				if err := p.time(0, fmt.Sprintf(mcpEcho, turn*callsPerTurn+i+1), "hello"); err != nil {
+					return err
+				}
+			}
+			p.rss = resident(p.process.Pid)
+		}
+	}
+	for turn := range 5 {
+		for _, p := range pipelines {
+			if err := p.time(1, fmt.Sprintf(mcpBig, turn), "xxxx"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) start() (err error) {
+	if p.process, err = proc.Start(proc.Command{Argv: p.argv, Env: os.Environ()}); err != nil {
+		return err
+	}
+	p.out = bufio.NewReaderSize(p.process.Stdout, 16<<20)
+	return p.time(0, mcpHello+"\n"+mcpReady, "fixture")
 }
 
 func (p *pipeline) time(kind int, request, want string) error {
 	began := time.Now()
-	if _, err := io.WriteString(p.in, request+"\n"); err != nil {
+	if _, err := p.process.Stdin.WriteString(request + "\n"); err != nil {
 		return err
 	}
 	line, err := p.out.ReadSlice('\n')

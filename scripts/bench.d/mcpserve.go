@@ -8,17 +8,17 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"ockit/lib/proc"
 )
 
 const (
@@ -28,24 +28,27 @@ const (
 	bridgeRun     = 3 * time.Second
 )
 
+var ourBridge = []string{mcpProxy, "serve", "--listen", bridgePort, "--", mcpFixture}
+
 // bridgeFigures is how one program did at serving the fixture over HTTP.
 type bridgeFigures struct {
 	start, serial, cpu, others, big time.Duration
 	rate                            float64
-	rss, keepers                    int64
+	rss, child                      int64 // of the program and of its child, which for ockit is the keeper
+	began                           time.Time
 }
 
 func mcpServeTable() error {
 	gateway := node("supergateway/dist/index.js", "--stdio", mcpFixture, "--outputTransport", "streamableHttp", "--stateful", "--port", bridgePort, "--logLevel", "none")
 	var all []bridgeFigures
 	for _, argv := range [][]string{
-		{mcpProxy, "serve", "--listen", bridgePort, "--", mcpFixture},
+		ourBridge,
 		node("mcp-proxy/dist/bin/mcp-proxy.mjs", "--host", "127.0.0.1", "--port", bridgePort, "--", mcpFixture),
 		slices.Insert(gateway, 1, "--import", "./scripts/bench.d/loopback.mjs"),
 	} {
-		figures, err := measureBridge(argv)
-		if err != nil {
-			return fmt.Errorf("%v: %w", argv, err)
+		figures := bridgeFigures{began: time.Now()}
+		if err := withBridge(argv, figures.measure); err != nil {
+			return err
 		}
 		all = append(all, figures)
 	}
@@ -62,47 +65,48 @@ func mcpServeTable() error {
 	line("RSS after 3,000 calls", func(x float64) string { return mib(int64(x)) }, func(f bridgeFigures) float64 { return float64(f.rss) })
 	line("8 MB reply", asTime, func(f bridgeFigures) float64 { return float64(f.big) })
 	fmt.Printf("\nThe keeper of ockit's one session has %s more, most of it the program's shared pages. "+
-		"The fixture and the load generator together use %s of CPU a call.\n\n", mib(all[0].keepers), ms(all[0].others))
+		"The fixture and the load generator together use %s of CPU a call.\n\n", mib(all[0].child), ms(all[0].others))
 	return nil
 }
 
-func measureBridge(argv []string) (f bridgeFigures, err error) {
-	cmd := exec.Command(argv[0], argv[1:]...)
-	began := time.Now()
-	if err := cmd.Start(); err != nil {
-		return f, err
+// withBridge starts a program that serves the fixture, and runs work once it answers.
+func withBridge(argv []string, work func(pid int, callers []*caller) error) error {
+	p, err := proc.Start(proc.Command{Argv: argv, Env: os.Environ()})
+	if err != nil {
+		return err
 	}
-	defer func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM)
-		defer time.AfterFunc(10*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
-		_ = cmd.Wait() // how it ends is not measured here
-	}()
+	defer p.Terminate() //nolint:errcheck // how it ends is not measured here
 	callers, err := openCallers()
 	for _, c := range callers {
 		defer c.conn.Close()
 	}
+	if err == nil {
+		err = work(p.Pid, callers)
+	}
 	if err != nil {
-		return f, err
+		return fmt.Errorf("%v: %w\n%s", argv, err, p.StderrTail())
 	}
-	f.start = callers[0].greeted.Sub(began)
+	return nil
+}
+
+func (f *bridgeFigures) measure(pid int, callers []*caller) (err error) {
+	f.start = callers[0].greeted.Sub(f.began)
 	if _, err = load(callers, func(calls int64) bool { return calls <= bridgeWarmUp }); err != nil {
-		return f, err
+		return err
 	}
-	pid, tree := cmd.Process.Pid, descendants(cmd.Process.Pid)
-	if f.rss = resident(pid); argv[0] == mcpProxy {
-		f.keepers = resident(tree[1])
-	}
+	tree := descendants(pid)
+	f.rss, f.child = resident(pid), resident(tree[1])
 	others := func() time.Duration { return cpuTime(os.Getpid()) + cpuTime(tree[len(tree)-1]) }
 	cpu, rest, began := cpuTime(pid), others(), time.Now()
 	calls, err := load(callers, func(int64) bool { return time.Since(began) < bridgeRun })
 	if err != nil {
-		return f, err
+		return err
 	}
 	f.rate, f.cpu, f.others = float64(calls)/time.Since(began).Seconds(), (cpuTime(pid)-cpu)/time.Duration(calls), (others()-rest)/time.Duration(calls)
 	if f.serial, err = callers[0].median(1000, mcpEcho, "hello"); err == nil {
 		f.big, err = callers[0].median(5, mcpBig, "xxxx")
 	}
-	return f, err
+	return err
 }
 
 // caller is a connection that writes its own requests, at a fraction of the cost of net/http's client.

@@ -17,7 +17,7 @@ import (
 // An error gives the line's number but not its text, which may be a secret.
 func ParseHeaders(text string) (http.Header, error) {
 	header := http.Header{}
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\uFEFF"), "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\uFEFF", "", "\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

@@ -213,7 +213,7 @@ func TestHeadersAreLoadedAgainAfter401(t *testing.T) {
 	}))
 	client := connect(t, remote.Endpoint{URL: server.URL, Transport: &remote.HeaderTransport{Base: http.DefaultTransport, Load: func(context.Context) (http.Header, error) {
 		loads.Add(1)
-		return remote.ParseHeaders(fmt.Sprintf("\uFEFF# the key\r\n\r\nx-key :  %d\r\n", valid.Load()))
+		return remote.ParseHeaders(fmt.Sprintf("\uFEFF# the key\rX-Other: 1\r\n\r\nx-key :  %d\r\n", valid.Load()))
 	}}})
 	first := count(t, client)
 	valid.Add(1)
