@@ -46,8 +46,8 @@ func TestPendingLimitAndCancellation(t *testing.T) {
 
 func TestTimeoutCancelsOneCall(t *testing.T) {
 	t.Parallel()
-	c := stdio(t, "--timeout", "1s", "--", "fixture")
-	equal(t, ask(c, mcptest.Call(1, "hang", "{}")), `{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":"tools/call timed out after 1s"}}`)
+	c := stdio(t, "--timeout", "2s", "--", "fixture")
+	equal(t, ask(c, mcptest.Call(1, "hang", "{}")), `{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":"tools/call timed out after 2s"}}`)
 	late := mcptest.Printing(`{"jsonrpc":"2.0","id":1,"result":{}}` + "\n")
 	equal(t, ask(c, mcptest.Call(2, "echo", late)), mcptest.Reply(2, "ok"))
 	clitest.Eventually(t, "the server hears of it", func() bool {

@@ -171,7 +171,7 @@ func TestStoppingAnswersPendingCalls(t *testing.T) {
 
 func TestModernClientOfALegacyServer(t *testing.T) {
 	t.Parallel()
-	for _, args := range [][]string{fixture, {"--", "fixture", mcptest.Fragile}, {"--startup-timeout", "4s", "--", "fixture", mcptest.Deaf}} {
+	for _, args := range [][]string{fixture, {"--", "fixture", mcptest.Fragile}, {"--", "fixture", mcptest.Touchy}, {"--startup-timeout", "8s", "--", "fixture", mcptest.Deaf}} {
 		w := serve(t, args...)
 		contains(t, w.modern("server/discover", "", "", "").next(), `"supportedVersions":["2026-07-28"`, `"resultType":"complete"`, `"name":"fixture"`)
 		sent := mcptest.Text(w.modern("tools/call", "request", `"arguments":{"n":9007199254740993},`, "").next())

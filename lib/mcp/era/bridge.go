@@ -137,7 +137,7 @@ func (b *bridge) forModern(request *jsonrpc.Message) (mcp.Conn, error) {
 		return b.first.attach(b.client), nil
 	case found == nil: // some legacy servers die of an early request, or stop answering
 		_ = b.first.Close() // Close reports the same outcome
-		return newDowngrade(b.dial, b.dial, b.client), nil
+		return newDowngrade(nil, b.dial, b.client), nil
 	case unreachable(found):
 		b.first.attach(b.client)
 		return nil, found.Cause

@@ -16,17 +16,17 @@ import (
 type downgrade struct {
 	client mcp.Peer
 	owner  mcp.Receiver
+	dial   mcp.Dialer
 	ctx    context.Context
 	cancel func()
 
 	mu       sync.Mutex
-	dial     mcp.Dialer // for the next session
-	redial   mcp.Dialer // for those after it
+	probed   mcp.Dialer // of the connection that was used to find the era, while it is good and free
 	sessions map[string]func() (*session, error)
 }
 
-func newDowngrade(first, later mcp.Dialer, client mcp.Receiver) mcp.Conn {
-	d := &downgrade{owner: client, dial: first, redial: later, sessions: map[string]func() (*session, error){}}
+func newDowngrade(probed, dial mcp.Dialer, client mcp.Receiver) mcp.Conn {
+	d := &downgrade{owner: client, probed: probed, dial: dial, sessions: map[string]func() (*session, error){}}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
 	d.client.Handle = d.handle
 	return d.client.Accept(client, d.close)
@@ -57,9 +57,9 @@ func (d *downgrade) session(request *jsonrpc.Message) (*session, error) {
 	d.mu.Lock()
 	open := d.sessions[string(capabilities)]
 	if open == nil && d.sessions != nil {
-		dial := d.dial
-		open = sync.OnceValues(func() (*session, error) { return d.open(dial, capabilities, mcp.Meta(request, mcp.MetaClientInfo)) })
-		d.sessions[string(capabilities)], d.dial = open, d.redial
+		probed := d.probed
+		open = sync.OnceValues(func() (*session, error) { return d.open(probed, capabilities, mcp.Meta(request, mcp.MetaClientInfo)) })
+		d.sessions[string(capabilities)], d.probed = open, nil
 	}
 	d.mu.Unlock()
 	if open == nil {
@@ -69,22 +69,31 @@ func (d *downgrade) session(request *jsonrpc.Message) (*session, error) {
 }
 
 // open opens a session. If that fails, or the session ends, so does the whole connection.
-func (d *downgrade) open(dial mcp.Dialer, capabilities, info jsonrpc.Raw) (s *session, err error) {
-	if info == nil {
-		info = jsonrpc.Encode(mcp.Implementation{Name: "unnamed", Version: "0"})
+func (d *downgrade) open(probed mcp.Dialer, capabilities, info jsonrpc.Raw) (s *session, err error) {
+	hello := mcp.Hello{ProtocolVersion: mcp.LegacyVersion, Capabilities: capabilities, ClientInfo: orUnnamed(info)}
+	if probed != nil {
+		s, err = openSession(d.ctx, probed, hello, d.client.Send)
 	}
-	s = newSession(d.client.Send)
-	peer := &mcp.Peer{Handle: s.asked, Notify: s.notified}
-	s.Client, err = peer.Connect(d.ctx, dial, mcp.Hello{ProtocolVersion: mcp.LegacyVersion, Capabilities: capabilities, ClientInfo: info})
+	if s == nil && (err == nil || d.ctx.Err() == nil) { // the probe may have spoiled that connection
+		s, err = openSession(d.ctx, d.dial, hello, d.client.Send)
+	}
 	if err != nil {
 		d.owner.Closed(err)
 		return nil, err
 	}
 	go func() {
-		<-peer.Done()
-		d.owner.Closed(peer.Err())
+		<-s.Done()
+		d.owner.Closed(s.Err())
 	}()
 	return s, nil
+}
+
+// orUnnamed supplies the identity that the legacy era requires and the modern one does not.
+func orUnnamed(info jsonrpc.Raw) jsonrpc.Raw {
+	if info == nil {
+		return jsonrpc.Encode(mcp.Implementation{Name: "unnamed", Version: "0"})
+	}
+	return info
 }
 
 func mayAsk(request *jsonrpc.Message, capability string) bool {

@@ -27,8 +27,12 @@ type session struct {
 	watched     map[string]int // how many listeners each URI has
 }
 
-func newSession(emit func(*jsonrpc.Message)) *session {
-	return &session{emit: emit, jobs: map[string]*job{}, listeners: map[*jsonrpc.Message]jsonrpc.Raw{}, watched: map[string]int{}}
+func openSession(ctx context.Context, dial mcp.Dialer, hello mcp.Hello, emit func(*jsonrpc.Message)) (_ *session, err error) {
+	s := &session{emit: emit, jobs: map[string]*job{}, listeners: map[*jsonrpc.Message]jsonrpc.Raw{}, watched: map[string]int{}}
+	if s.Client, err = (&mcp.Peer{Handle: s.asked, Notify: s.notified}).Connect(ctx, dial, hello); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // listen serves subscriptions/listen from the session's notifications, until ctx ends.

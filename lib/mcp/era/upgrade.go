@@ -77,14 +77,10 @@ func (u *upgrade) handle(ctx context.Context, request *jsonrpc.Message) (any, er
 }
 
 func (u *upgrade) welcome(initialize *jsonrpc.Message) mcp.Welcome {
-	info := jsonrpc.Get(u.discovered, "_meta", mcp.MetaServerInfo)
-	if info == nil {
-		info = jsonrpc.Encode(mcp.Implementation{Name: "unnamed", Version: "0"})
-	}
 	return mcp.Welcome{
 		ProtocolVersion: mcp.Negotiate(initialize),
 		Capabilities:    jsonrpc.Get(u.discovered, "capabilities"),
-		ServerInfo:      info,
+		ServerInfo:      orUnnamed(jsonrpc.Get(u.discovered, "_meta", mcp.MetaServerInfo)),
 		Instructions:    jsonrpc.Text(jsonrpc.Get(u.discovered, "instructions")),
 	}
 }

@@ -29,6 +29,7 @@ const (
 	Stubborn = "stubborn" // ignores the end of stdin, and SIGTERM
 	Mute     = "mute"     // answers nothing
 	Fragile  = "fragile"  // exits if anything comes before initialize
+	Touchy   = "touchy"   // refuses initialize if anything has come before it
 	Deaf     = "deaf"     // ignores anything that comes before initialize
 )
 
@@ -139,7 +140,7 @@ func (s *server) other(m *jsonrpc.Message) {
 		s.peer.Receive(m)
 	case fixed:
 		s.reply(m, []byte(answer))
-	case m.Method == mcp.MethodInitialize:
+	case m.Method == mcp.MethodInitialize && (len(s.seen) == 1 || !has(Touchy)):
 		s.reply(m, fmt.Appendf(nil, `{"protocolVersion":%q,"serverInfo":{"name":"fixture","version":"1"},"capabilities":{"logging":{},`+
 			`"tools":{"listChanged":true},"prompts":{},"resources":{"subscribe":true}}}`, mcp.Negotiate(m)))
 	case m.Method == mcp.MethodGetPrompt:

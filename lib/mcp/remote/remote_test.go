@@ -221,3 +221,23 @@ func TestHeadersAreLoadedAgainAfter401(t *testing.T) {
 		t.Errorf("got %s after %d loads", got, loads.Load())
 	}
 }
+
+func TestLegacyClientsSubscriptionIsOpenedAgain(t *testing.T) {
+	server := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch id := []byte(jsonrpc.Get(body, "id")); r.Header.Get("Mcp-Method") {
+		case mcp.MethodDiscover:
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{"listChanged":true}}}}`, id)
+		case mcp.MethodListen: // one change, and the stream breaks
+			events(fmt.Sprintf(`data: {"jsonrpc":"2.0","method":"changed","params":{"_meta":{%q:%s}}}`+"\n\n", mcp.MetaSubscription, id))(w, r)
+		default:
+			w.WriteHeader(http.StatusBadRequest)
+		}
+	}))
+	var changes atomic.Int32
+	peer := &mcp.Peer{Notify: func(*jsonrpc.Message) { changes.Add(1) }}
+	client, err := peer.Connect(t.Context(), era.Bridge(remote.Endpoint{URL: server.URL}.Dial), mcp.Hello{Capabilities: jsonrpc.Raw("{}"), ClientInfo: jsonrpc.Raw("{}")})
+	clitest.Must(t, err)
+	defer client.Close()
+	clitest.Eventually(t, "a second stream has brought a change", func() bool { return changes.Load() > 1 })
+}
