@@ -33,9 +33,12 @@ func writeText(out *cli.Output, reports []*inspect.Report) {
 		}
 		fmt.Fprintln(out)
 	}
-	fmt.Fprintf(out, "%s: %s, %s, %d undetermined\n", cli.Count(len(reports), "plugin"),
+	fmt.Fprintf(out, "%s on OpenClaw %s: %s, %s, %d undetermined\n", cli.Count(len(reports), "plugin"), cli.Printable(reports[0].OpenClaw),
 		cli.Count(counts[finding.Error], "error"), cli.Count(counts[finding.Warning], "warning"), counts[finding.Undetermined])
 }
+
+// maxInertCalls keeps that row to a line or two. --json has them all.
+const maxInertCalls = 4
 
 type row struct {
 	label string
@@ -70,6 +73,9 @@ func summary(r *inspect.Report) (rows []row) {
 			others = append(others, strings.TrimPrefix(method, "register"))
 		case method == "registerTool" && (what == "" || what[0] == '('):
 			add(labels[method], strings.TrimSpace("a factory "+what))
+		case method == "registerHook":
+			hook, events, _ := strings.Cut(what, " ")
+			add(labels[method], hook+" ("+events+")")
 		default:
 			add(labels[method], what)
 		}
@@ -77,7 +83,10 @@ func summary(r *inspect.Report) (rows []row) {
 	for _, method := range others {
 		add("also registers", method)
 	}
-	for _, call := range r.InertCalls {
+	for i, call := range r.InertCalls {
+		if i >= maxInertCalls {
+			call = fmt.Sprintf("and %d more", len(r.InertCalls)-maxInertCalls)
+		}
 		add("called, not run", strings.TrimPrefix(call, "openclaw/plugin-sdk/"))
 	}
 	return rows

@@ -100,10 +100,34 @@ func (c *call) drop(rule *finding.Rule, format string, args ...any) *finding.Fin
 	return f
 }
 
-func (c *call) refuse(format string, args ...any) { c.drop(finding.BadRegistration, format, args...) }
+func (c *call) refuse(format string, args ...any) {
+	c.drop(finding.BadRegistration, format, args...).Fix = c.usage()
+}
+
+// usage is the advice for a call that breaks a rule of its method.
+func (c *call) usage() string {
+	arguments, ok := map[string]string{
+		"on":                                "(name, handler, { priority }), with matcher only for before_tool_call and after_tool_call",
+		"registerTool":                      " with a tool, a factory, or { contextVersion: 2, create }",
+		"registerCommand":                   "({ name, description, handler }), with a name of your own in letters, digits, _ and -",
+		"registerCli":                       "(registrar, { descriptors: [{ name, description, hasSubcommands }] }), with names in letters, digits, _ and -",
+		"registerHttpRoute":                 `({ path, auth: "gateway" or "plugin", handler })`,
+		"registerGatewayMethod":             "(name, handler, { scope }), with a name that starts with the plugin's id",
+		"registerChannel":                   "({ id, meta: { label, selectionLabel, docsPath, blurb }, capabilities: { chatTypes }, config: { listAccountIds, resolveAccount } })",
+		"registerContextEngine":             "(id, factory), with an id of your own",
+		"registerNodeHostCommand":           "({ command, handle }), with a command of your own",
+		"registerNodeInvokePolicy":          "({ commands, handle }), with commands of your own",
+		"registerTrustedToolPolicy":         "({ id, description, evaluate })",
+		"registerAgentToolResultMiddleware": `(handler, { runtimes: ["openclaw", "codex"] })`,
+	}[c.Method]
+	if !ok {
+		return "give api." + c.Method + " what the message asks for, or remove the call"
+	}
+	return "call api." + c.Method + arguments
+}
 
 func (c *call) adjust(format string, args ...any) {
-	c.p.warn(finding.Adjusted.At(c.Site, format, args...))
+	c.p.warn(finding.Adjusted.At(c.Site, format, args...).Fixed("%s", c.usage()))
 }
 
 // throw reports what OpenClaw throws into register.

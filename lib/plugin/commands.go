@@ -164,7 +164,7 @@ func (c *call) cli() {
 		paths[i] = prefix.String() + paths[i]
 	}
 	if len(paths) == 0 {
-		c.drop(finding.BadRegistration, "cli registration missing explicit commands metadata").Fixed(`pass { descriptors: [{ name, description, hasSubcommands }] } or { commands: ["name"] }`)
+		c.refuse("cli registration missing explicit commands metadata")
 	} else if c.claimAll(paths, "cli command already registered: $1 ($2)") {
 		for _, path := range paths {
 			c.p.Registrations = append(c.p.Registrations, Registration{Method: "registerCli", Name: path})

@@ -16,7 +16,7 @@ type document struct {
 
 // Site returns the place of a nested key, or of as much of it as is there.
 func (d *document) Site(keys ...string) finding.Site {
-	site, from := finding.Site{File: d.path}, 0
+	site, from := finding.Site{File: d.path, Line: 1}, 0
 	for _, key := range keys {
 		at := indexKey(d.text[from:], key)
 		if at < 0 {

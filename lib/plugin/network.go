@@ -35,7 +35,7 @@ func (c *call) httpRoute() {
 	case !params.get("path").hasText():
 		c.adjust("http route registration missing path")
 	case !params.get("auth").oneOf("gateway", "plugin"):
-		c.drop(finding.BadRegistration, "http route registration missing or invalid auth: %s", rt.path).Fixed(`pass auth: "gateway" or auth: "plugin"`)
+		c.refuse("http route registration missing or invalid auth: %s", rt.path)
 	case clash >= 0:
 		old := c.routes[clash]
 		c.drop(finding.Conflict, "http route overlap rejected: %s (%s, %s) overlaps %s (%s, %s) owned by %s", rt.path, rt.match, rt.auth, old.path, old.match, old.auth, old.owner.ID)
@@ -73,7 +73,7 @@ func (c *call) channel() {
 	case !chatTypes.is("array") || len(chatTypes.list()) == 0 || slices.ContainsFunc(chatTypes.Items, strange):
 		c.refuse("channel %q registration missing or invalid required capabilities.chatTypes", id)
 	case !config.get("listAccountIds").is("function") || !config.get("resolveAccount").is("function"):
-		c.drop(finding.BadRegistration, "channel %q registration missing required config helpers", id).Fixed("give config.listAccountIds and config.resolveAccount")
+		c.refuse("channel %q registration missing required config helpers", id)
 	default:
 		c.channelMeta(id, channel.get("meta"))
 		if c.repeats(id) {

@@ -42,8 +42,8 @@ func (p *Plugin) readPackage() {
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 			site.Line, err = 1+bytes.Count(data[:min(int(syntax.ByteOffset), len(data))], []byte("\n")), syntax.Err
 		}
-		pkg.root = nil // OpenClaw goes on without it
-		p.Add(finding.BadPackage.At(site, "package.json is not a JSON object: %v", err))
+		pkg.root = nil
+		p.Fail(finding.BadPackage.At(site, "package.json is not a JSON object: %v", err))
 		return
 	}
 	pkg.Name, pkg.Version = text(pkg.root, "name"), text(pkg.root, "version")
@@ -100,7 +100,7 @@ func (p *Plugin) resolveEntries() (entries []string) {
 }
 
 func (p *Plugin) defaultEntry() []string {
-	site := finding.Site{File: p.Manifest.path}
+	site := p.Manifest.Site()
 	path, err := p.find("index.ts", "index.js", "index.mjs", "index.cjs")
 	switch {
 	case err != nil:

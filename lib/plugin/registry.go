@@ -49,14 +49,14 @@ func (r Registration) String() string {
 	return strings.Join(words, " ")
 }
 
-// Admit reports whether the settings let p load, and otherwise marks it disabled.
-func (r *Registry) Admit(p *Plugin) bool {
-	reason := r.settings.refusal(p)
+// Admit marks p disabled if the settings do not let it run.
+func (r *Registry) Admit(p *Plugin) { p.disable(r.settings.refusal(p)) }
+
+func (p *Plugin) disable(reason string) {
 	if reason != "" && p.Status == Loaded {
 		p.Status, p.Error, p.Findings = Disabled, reason, nil
 		p.Add(finding.Disabled.At(p.Manifest.Site("id"), "%s", reason))
 	}
-	return reason == ""
 }
 
 // Register applies what running p gave. Records after a failure give findings, and nothing else.
@@ -65,7 +65,8 @@ func (r *Registry) Register(p *Plugin, out *Outcome) {
 	if failure != nil && failure.Phase == "load" {
 		p.stop(failure)
 	}
-	if p.adopt(out.Definition); !r.Admit(p) { // the entry may have named a kind
+	p.adopt(out.Definition)
+	if p.disable(r.settings.slotRefusal(p)); p.Status == Disabled {
 		return
 	}
 	c := &call{Registry: r, p: p}
@@ -95,9 +96,9 @@ func (p *Plugin) stop(f *Failure) {
 
 // adopt lets the entry's definition override the manifest.
 func (p *Plugin) adopt(definition Value) {
-	m, site := &p.Manifest, finding.Site{File: p.Entry}
+	m := &p.Manifest
 	if id := definition.get("id").Text; id != "" && id != p.ID {
-		p.Fail(finding.IDMismatch.At(site, "plugin id mismatch (config uses %q, export uses %q)", p.ID, id))
+		p.Fail(finding.IDMismatch.At(m.Site("id"), "plugin id mismatch (config uses %q, export uses %q)", p.ID, id))
 	}
 	if p.Status == Loaded {
 		m.Name = cmp.Or(definition.get("name").Text, m.Name)
@@ -109,7 +110,7 @@ func (p *Plugin) adopt(definition Value) {
 		return
 	}
 	if len(m.Kinds) > 0 && !slices.Equal(slices.Sorted(slices.Values(kinds)), slices.Sorted(slices.Values(m.Kinds))) {
-		p.warn(finding.KindMismatch.At(site, "plugin kind mismatch (manifest uses %q, export uses %q)", strings.Join(m.Kinds, ","), strings.Join(kinds, ",")))
+		p.warn(finding.KindMismatch.At(m.Site("kind"), "plugin kind mismatch (manifest uses %q, export uses %q)", strings.Join(m.Kinds, ","), strings.Join(kinds, ",")))
 	}
 	m.Kinds = kinds
 }

@@ -107,7 +107,16 @@ func (s *Settings) refusal(p *Plugin) string {
 		return "not in allowlist"
 	case p.Origin == Bundled && !s.chose(p) && !p.Manifest.EnabledByDefault:
 		return "bundled (disabled by default)"
-	case !slices.Equal(p.Manifest.Kinds, []string{"memory"}) || s.memorySlot() == p.ID: // with a second kind it loads anyway
+	case p.Origin == Bundled:
+		return s.slotRefusal(p)
+	}
+	return "" // the entry may yet name another kind
+}
+
+// slotRefusal says why a memory plugin does not load, or is "". With a second kind it loads anyway.
+func (s *Settings) slotRefusal(p *Plugin) string {
+	switch {
+	case s == nil || !slices.Equal(p.Manifest.Kinds, []string{"memory"}) || s.memorySlot() == p.ID:
 		return ""
 	case s.memorySlot() == "none":
 		return "memory slot disabled"

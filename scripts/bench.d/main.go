@@ -23,6 +23,7 @@ var suites = []suite{
 	{"search", searchSuite},
 	{"mcp", mcpSuite},
 	{"codemode", codemodeSuite},
+	{"inspect", inspectSuite},
 }
 
 func main() {

@@ -60,7 +60,7 @@ func ignored(name string) bool {
 
 // packageJSON is as much of that file as finding plugins takes.
 type packageJSON struct {
-	Name         string            `json:"name"`
+	Version      string            `json:"version"`
 	Dependencies map[string]string `json:"dependencies"`
 	OpenClaw     struct {
 		Extensions []string `json:"extensions"`
@@ -85,9 +85,17 @@ func isRelease(dir string) bool {
 	return exists(dir, "openclaw.mjs") && exists(dir, "dist", "extensions")
 }
 
+// releaseAround returns the openclaw package that is at path, or has it among its bundled plugins, or "".
+func releaseAround(path string) string {
+	if dir, _, _ := strings.Cut(path, "/dist/extensions"); dir != "" && isRelease(dir) {
+		return dir
+	}
+	return ""
+}
+
 // releaseOf returns the openclaw package that bundles the plugin at root, or "".
 func releaseOf(root string) string {
-	if dir, ok := strings.CutSuffix(filepath.Dir(root), "/dist/extensions"); ok && isRelease(dir) {
+	if dir := releaseAround(root); dir != "" && filepath.Dir(root) == dir+"/dist/extensions" {
 		return dir
 	}
 	return ""

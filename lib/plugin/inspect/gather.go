@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,26 +15,37 @@ import (
 	"ockit/lib/safefs"
 )
 
-// chooseRelease accepts the openclaw package, or a folder that has it installed.
-func (in *inspector) chooseRelease() (err error) {
-	if in.OpenClaw == "" {
-		in.host = sdk.Embedded()
-		return nil
-	}
+// chooseRelease takes the release that was asked for, else the one that bundles a target, else for
+// installed plugins the one on PATH, and else the embedded one.
+func (in *inspector) chooseRelease(targets []string) (err error) {
 	in.release = in.OpenClaw
 	for _, dir := range []string{"node_modules/openclaw", "lib/node_modules/openclaw"} {
-		if !isRelease(in.release) && exists(in.OpenClaw, dir) {
+		if in.release != "" && !isRelease(in.release) && exists(in.OpenClaw, dir) {
 			in.release = filepath.Join(in.OpenClaw, dir)
 		}
 	}
-	in.host, err = sdk.Read(in.release)
+	for _, target := range targets {
+		path, _ := safefs.RealPath(target) // an id has none
+		in.release = cmp.Or(in.release, releaseAround(path))
+	}
+	if in.release == "" && in.needsConfig(targets) {
+		in.release = config.PackageDir()
+	}
+	in.host = sdk.Embedded()
+	if in.OpenClaw != "" || in.release != "" && peek(in.release).Version != in.host.Version() {
+		in.host, err = sdk.Read(in.release)
+	}
 	return err
+}
+
+func (in *inspector) needsConfig(targets []string) bool {
+	return in.ConfigFile != "" || slices.ContainsFunc(targets, isID)
 }
 
 // gather returns the plugins that targets name, and all that load with them.
 func (in *inspector) gather(ctx context.Context, targets []string) (wanted, all []*plugin.Plugin, err error) {
 	var installed []*plugin.Plugin
-	if in.ConfigFile != "" || slices.ContainsFunc(targets, isID) {
+	if in.needsConfig(targets) {
 		if installed, err = in.readConfig(ctx); err != nil {
 			return nil, nil, err
 		}
@@ -101,9 +113,6 @@ func (in *inspector) readConfig(ctx context.Context) ([]*plugin.Plugin, error) {
 		if err := cfg.Decode(&in.config); err != nil {
 			return nil, err
 		}
-	}
-	if in.release == "" {
-		in.release = config.PackageDir()
 	}
 	return in.installed(ctx, settings, cfg.Path)
 }

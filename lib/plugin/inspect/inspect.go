@@ -46,7 +46,7 @@ const maxChildren = 8
 // The program's main must have called sandbox.Main with guest.Serve.
 func Run(ctx context.Context, opts Options, targets []string) ([]*Report, error) {
 	in := &inspector{Options: opts}
-	if err := in.chooseRelease(); err != nil {
+	if err := in.chooseRelease(targets); err != nil {
 		return nil, err
 	}
 	wanted, all, err := in.gather(ctx, targets)
@@ -83,12 +83,15 @@ func (in *inspector) inspect(ctx context.Context, plugins []*plugin.Plugin) ([]*
 		}
 		registry.Register(p, &results[i].Outcome)
 		for _, f := range results[i].Findings {
-			p.Add(&f)
+			if p.Status != plugin.Disabled {
+				p.Add(&f)
+			}
 		}
 		slices.SortStableFunc(p.Findings, func(a, b *finding.Finding) int {
 			return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 		})
 		reports[i] = newReport(p, in.settings.Entry(p.ID).Hooks, results[i].InertCalls)
+		reports[i].OpenClaw = in.host.Version()
 	}
 	return reports, nil
 }

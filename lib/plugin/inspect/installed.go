@@ -89,7 +89,7 @@ func asOneSet(plugins []*plugin.Plugin) (set []*plugin.Plugin) {
 
 // has reports whether a plugin of that id is among plugins, or comes with OpenClaw.
 func (in *inspector) has(plugins []*plugin.Plugin, id string) bool {
-	return in.host.Bundles(id) || slices.ContainsFunc(plugins, func(p *plugin.Plugin) bool { return strings.EqualFold(p.ID, id) })
+	return slices.Contains(in.host.Bundled(), id) || slices.ContainsFunc(plugins, func(p *plugin.Plugin) bool { return strings.EqualFold(p.ID, id) })
 }
 
 func (in *inspector) checkRequired(set []*plugin.Plugin) {

@@ -32,6 +32,7 @@ type Report struct {
 	Policy                   plugin.Grants       `json:"policy"`
 	Compatibility            []Notice            `json:"compatibility"`
 
+	OpenClaw string `json:"openclaw,omitzero"` // the release that it was checked against
 	// Registrations has a line for each that was accepted, of whatever kind.
 	Registrations []string           `json:"registrations"`
 	InertCalls    []string           `json:"inertCalls"`

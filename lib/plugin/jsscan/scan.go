@@ -20,6 +20,7 @@ type Import struct {
 	Form       Form
 	Line       int
 	Names      []Name // of a Static import, without the default one
+	All        bool   // it is "export * from"
 	Attributes bool   // it has a "with" clause
 }
 
@@ -129,7 +130,8 @@ func (s *scanner) exportWord(t token) {
 	}
 	imp := Import{Line: s.line(t)}
 	if all {
-		imp.Names = s.clause()
+		imp.All = s.accept("*") && s.peek().is("from")
+		s.clause()
 	} else if s.accept("{") {
 		imp.Names = s.names()
 	}

@@ -34,6 +34,7 @@ func Compile(text []byte) (*Schema, error) {
 	if object, ok := doc.(map[string]any); ok {
 		delete(object, "$schema")
 	}
+	allowNulls(doc)
 	s := &Schema{}
 	var failures []error
 	for _, draft := range []*jsonschema.Draft{jsonschema.Draft2020, jsonschema.Draft7} {
@@ -50,9 +51,26 @@ func Compile(text []byte) (*Schema, error) {
 		failures = append(failures, err)
 	}
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](failures[0]); ok {
-		return nil, errors.New(faults(invalid.Err)[0])
+		return nil, errors.New(strings.Join(faults(invalid.Err), ", "))
 	}
 	return nil, errors.New(strings.ReplaceAll(failures[0].Error(), location, ""))
+}
+
+// allowNulls rewrites OpenAPI's "nullable", which OpenClaw knows, as a second type.
+func allowNulls(node any) {
+	switch node := node.(type) {
+	case []any:
+		for _, item := range node {
+			allowNulls(item)
+		}
+	case map[string]any:
+		if name, ok := node["type"].(string); ok && node["nullable"] == true && name != "null" {
+			node["type"] = []any{name, "null"}
+		}
+		for _, field := range node {
+			allowNulls(field)
+		}
+	}
 }
 
 // foreignPattern is valid in JavaScript, for all we know. It matches everything.

@@ -64,8 +64,8 @@ func (t *Table) ReadsConversation(hook string) bool { return t.has("hooks.conver
 // InjectsPrompt reports whether allowPromptInjection can refuse a hook.
 func (t *Table) InjectsPrompt(hook string) bool { return t.has("hooks.prompt", hook) }
 
-// Bundles reports whether the release comes with a plugin of that id.
-func (t *Table) Bundles(id string) bool { return t.has("bundled", id) }
+// Bundled returns the ids of the plugins that come with the release.
+func (t *Table) Bundled() []string { return strings.Fields(t.rows["bundled"]) }
 
 // IsModule reports whether the openclaw package exports a specifier.
 func (t *Table) IsModule(specifier string) bool { return t.rows[specifier] != "" }

@@ -8,7 +8,7 @@ import (
 // withoutInlined makes the packages that OpenClaw's bundler has copied into a file as inert as those that
 // it imports. They are most of a bundled plugin's bytes.
 func withoutInlined(source string) string {
-	const start, end = "\n//#region node_modules/", "\n//#endregion"
+	const start, end = "//#region node_modules/", "\n//#endregion"
 	var out strings.Builder
 	for {
 		before, rest, _ := strings.Cut(source, start)
@@ -20,7 +20,7 @@ func withoutInlined(source string) string {
 		if at := strings.LastIndex(path, "node_modules/"); at >= 0 {
 			path = path[at+len("node_modules/"):]
 		}
-		out.WriteString(before + "\n")
+		out.WriteString(before)
 		for _, name := range declaredNames(code) {
 			fmt.Fprintf(&out, "var %s = __inlined(%q, %[1]q);", name, packageName(path))
 		}

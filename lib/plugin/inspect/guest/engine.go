@@ -148,6 +148,7 @@ func (c *child) body(path, index string) (quickjs.Value, error) {
 type resolution struct {
 	Path    string            `json:"path,omitzero"`
 	Aliases map[string]string `json:"aliases,omitzero"` // the real names behind a bundled chunk's short ones
+	Stars   []string          `json:"stars,omitzero"`   // what the module has "export * from"
 	Name    string            `json:"name,omitzero"`
 	Exports []string          `json:"exports,omitzero"` // of an SDK subpath
 	Error   string            `json:"error,omitzero"`
@@ -175,6 +176,12 @@ func (c *child) require(specifier, from string) resolution {
 		r.Aliases = map[string]string{}
 		for _, name := range t.module.Exports {
 			r.Aliases[name.Alias] = name.Name
+		}
+		return r
+	}
+	for _, imp := range t.module.Imports {
+		if imp.All {
+			r.Stars = append(r.Stars, imp.Specifier)
 		}
 	}
 	return r

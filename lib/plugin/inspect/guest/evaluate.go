@@ -54,7 +54,7 @@ func (c *child) evaluate(unconfigured bool) *plugin.Failure {
 	}
 	for _, call := range r.InertCalls {
 		if strings.HasPrefix(call, "api.runtime.state.open") && !c.job.Bundled {
-			c.add(finding.NeedsGrant.At(finding.Site{File: c.job.Entry}, "%s throws unless the plugin is installed from its official source", call).Fixed("use `openclaw plugins install`, not plugins.load.paths"))
+			c.add(finding.NeedsGrant.At(c.job.site(), "%s throws unless the plugin is installed from its official source", call).Fixed("use `openclaw plugins install`, not plugins.load.paths"))
 		}
 	}
 	var first *plugin.Failure

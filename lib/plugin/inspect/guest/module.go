@@ -152,7 +152,7 @@ func (c *child) locate(stack string) finding.Site {
 			return m.site(m.originalLine(line-1, column-1)) // the wrapper has the first line
 		}
 	}
-	return finding.Site{File: c.job.Entry}
+	return c.job.site()
 }
 
 func cutNumber(s string) (rest string, n int) {

@@ -49,6 +49,9 @@ type Job struct {
 
 func (j *Job) timeout() time.Duration { return time.Duration(j.Timeout) }
 
+// site is for a finding that concerns the entry as a whole.
+func (j *Job) site() finding.Site { return finding.Site{File: j.Entry, Line: 1} }
+
 // Schema is a JSON Schema in the manifest.
 type Schema struct {
 	Text jsontext.Value `json:"text"`
@@ -90,17 +93,17 @@ type Result struct {
 
 // TimedOut is the failure of a plugin that ran out of time.
 func (j *Job) TimedOut() *plugin.Failure {
-	return unproven(finding.Timeout.At(finding.Site{File: j.Entry}, "the plugin was still loading after %s", j.timeout()))
+	return unproven(finding.Timeout.At(j.site(), "the plugin was still loading after %s", j.timeout()))
 }
 
 // OutOfMemory is the failure of a plugin that ran out of memory.
 func (j *Job) OutOfMemory() *plugin.Failure {
-	return unproven(finding.MemoryLimit.At(finding.Site{File: j.Entry}, "the plugin needs more than %d MiB of memory to load", MaxHeapBytes>>20))
+	return unproven(finding.MemoryLimit.At(j.site(), "the plugin needs more than %d MiB of memory to load", MaxHeapBytes>>20))
 }
 
 // Lost is the failure of a plugin that the sandbox could not run.
 func (j *Job) Lost(err error) *plugin.Failure {
-	return unproven(finding.Unknowable.At(finding.Site{File: j.Entry}, "the plugin could not be run: %v", err))
+	return unproven(finding.Unknowable.At(j.site(), "the plugin could not be run: %v", err))
 }
 
 func unproven(f *finding.Finding) *plugin.Failure {

@@ -84,7 +84,7 @@ func (c *child) resolveFile(specifier string, site finding.Site) target {
 		t.fault = finding.Unknowable.At(site, "%s is over the limit of %d MiB, and was not read", specifier, MaxFileBytes>>20)
 	case Missing:
 		t.fault = finding.MissingModule.At(site, "%s is not in the package", specifier)
-		t.thrown = fmt.Sprintf("Error [ERR_MODULE_NOT_FOUND]: Cannot find module '%s'", specifier)
+		t.thrown = fmt.Sprintf("Error [ERR_MODULE_NOT_FOUND]: Cannot find module '%s'", path)
 	}
 	return t
 }

@@ -8,7 +8,7 @@ const MARK = "\ufffcinert\ufffc"; // what one becomes inside a string
 const OPEN = Symbol("open"); // the one key that spreading one copies
 const SCHEMA = "a schema";
 const SCHEMA_BUILDERS = ["zod", "zod/v3", "zod/v4", "typebox", "@sinclair/typebox", "openclaw/plugin-sdk/zod"];
-const MAX_USES = 200_000; // an inert value is truthy, so it can keep a loop going for ever
+const MAX_USES = 50_000; // an inert value is truthy, so it can keep a loop going for ever
 
 /** @type {WeakSet<object>} */
 const inerts = new WeakSet();

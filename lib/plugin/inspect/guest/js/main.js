@@ -93,8 +93,9 @@ function attempt(job, exported, pretended) {
     if (kind !== "done") stops.push({ kind, phase: "register", after: records.length, site: whereIs(recorder.register, job) });
   } catch (error) {
     const stop = threw("register", error);
-    // The engine does not say what was not a function.
-    const lacks = stop.message === "not a function" && stringify(missing?.site) === stringify(stop.site) ? missing?.name : undefined;
+    // The engine does not say what was not a function. A call may start on the line after its receiver.
+    const near = missing?.site.file === stop.site.file && [0, 1].includes(Number(stop.site.line) - Number(missing.site.line));
+    const lacks = near && stop.message === "not a function" ? missing?.name : undefined;
     stops.push(lacks ? { ...stop, kind: "lacks", name: lacks } : stop);
     return lacks;
   }
@@ -102,7 +103,7 @@ function attempt(job, exported, pretended) {
 
 /** Finds where a function is written, or else the entry. @param {any} fn @param {any} job */
 function whereIs(fn, job) {
-  return fn?.lineNumber ? host.locate(`${fn.fileName}:${fn.lineNumber}:${fn.columnNumber}`) : { file: job.entry };
+  return fn?.lineNumber ? host.locate(`${fn.fileName}:${fn.lineNumber}:${fn.columnNumber}`) : { file: job.entry, line: 1 };
 }
 
 /** @param {any} job */

@@ -20,8 +20,18 @@ function toPath(location) {
   return text.startsWith("file://") ? decodeURIComponent(text.slice(7).replace(/[?#].*/, "")) : text;
 }
 
-/** @param {string} path */
-function run(path) {
+/**
+ * Completes "export * from" a module whose names are not known, since esbuild copies only known ones.
+ * @param {object} exports @param {any[]} sources
+ */
+function forward(exports, sources) {
+  const open = sources.filter((source) => Object.getPrototypeOf(source) !== Object.prototype);
+  const get = (/** @type {unknown} */ _target, /** @type {string | symbol} */ key) => open.find((source) => source[key] !== undefined)?.[key];
+  if (open.length > 0) Object.setPrototypeOf(exports, new Proxy({}, { get }));
+}
+
+/** @param {string} path @param {string[]} stars */
+function run(path, stars) {
   let module = cache.get(path);
   if (module) return module.exports;
   cache.set(path, (module = { exports: {} }));
@@ -29,6 +39,7 @@ function run(path) {
   const body = (/** @type {number} */ index) => host.body(path, index);
   try {
     host.compile(path)(module, module.exports, createRequire(path), path, meta.dirname, meta, exportOf, body).call(module.exports);
+    forward(module.exports, stars.map(createRequire(path)));
   } catch (error) {
     cache.delete(path);
     throw error;
@@ -37,9 +48,9 @@ function run(path) {
 }
 
 /** @param {import("./host.js").Resolution} found */
-function instantiate({ path, name, exports, error }) {
+function instantiate({ path, stars = [], name, exports, error }) {
   if (error) throw Object.assign(new Error(error), { code: "MODULE_NOT_FOUND" });
-  if (path) return run(path);
+  if (path) return run(path, stars);
   if (!cache.has(name)) cache.set(name, { exports: standIn(name, exports) });
   return cache.get(name)?.exports;
 }

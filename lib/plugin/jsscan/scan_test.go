@@ -1,0 +1,63 @@
+package jsscan
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+func describe(f File) string {
+	var list []string
+	for _, imp := range f.Imports {
+		item := fmt.Sprintf("%d:%s %s", imp.Line, [...]string{"static", "dynamic", "require", "entry"}[imp.Form], imp.Specifier)
+		for _, name := range imp.Names {
+			item += " " + name.Name
+		}
+		list = append(list, item)
+	}
+	for _, use := range f.API {
+		list = append(list, fmt.Sprintf("%d:api.%s %t", use.Line, use.Name, use.Called))
+	}
+	return strings.Join(list, "; ")
+}
+
+var cases = map[string]string{
+	`import a, { b as c, default as d } from "x"`:               "1:static x b default",
+	`import*as a from"x";import"y";import{b}from'z'`:            "1:static x; 1:static y; 1:static z b",
+	`import type { A } from "x"; import { type B, c } from "y"`: "1:static y c",
+	`import type from "x"; export type { A } from "y"`:          "1:static x",
+	"export * as n from 'x'\nexport { a } from 'y'":             "1:static x; 2:static y a",
+	"export { a }\nimport 'x'":                                  "2:static x",
+	`import("x"); import(name); import("a" + b); import.meta`:   "1:dynamic x",
+	"require(`x`); other.require('y')":                          "1:require x",
+	`f({ specifier: "./x.js" }, { specifier: "y" })`:            "1:entry ./x.js",
+	"// import 'a'\n/* import 'b'\n*/ '\\'import \"c\"'":        "",
+	"`import 'a' ${ { b: `${require('x')}` } } import 'c'`":     "1:require x",
+	"a = /['\"`/]/; import 'x'; b = c / d; import 'y' // /":     "1:static x; 1:static y",
+	"if (this.api.a) pluginApi\n.b(); rapid.c()":                "1:api.a false; 2:api.b true",
+}
+
+func TestScan(t *testing.T) {
+	for source, want := range cases {
+		if got := describe(Scan(source)); got != want {
+			t.Errorf("Scan(%q) = %q, want %q", source, got, want)
+		}
+	}
+}
+
+func TestBrokenTextGivesLinesInRange(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := strings.Split("import|export|require|api|from|type|as|{|}|(|)|.|,|*|/|/*|//|`|${|\\|'x'|\"|\n| |\xef", "|")
+	for range 20_000 {
+		var source strings.Builder
+		for range random.IntN(16) {
+			source.WriteString(pieces[random.IntN(len(pieces))] + strings.Repeat(" ", random.IntN(2)))
+		}
+		for _, imp := range Scan(source.String()).Imports {
+			if imp.Line < 1 || imp.Line > 1+strings.Count(source.String(), "\n") {
+				t.Fatalf("Scan(%q) has line %d", source.String(), imp.Line)
+			}
+		}
+	}
+}
