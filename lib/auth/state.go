@@ -22,7 +22,7 @@ const (
 	pairingFile = "pairing.json"
 
 	stateVersion = 1
-	maxStateFile = 64 << 10
+	maxStateFile = 64 << 20
 )
 
 // ErrInUse is wrapped by the error for a pairing that another process has open.
@@ -86,9 +86,7 @@ func (s State) OpenPairing(url string) (*Pairing, error) {
 		return nil, err
 	}
 	p := &Pairing{Version: stateVersion, URL: url, dir: dir}
-	if err = unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		err = ErrInUse
-	} else if err == nil {
+	if err = claim(dir, ErrInUse); err == nil {
 		err = load(dir.Path(pairingFile), p)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -124,6 +122,15 @@ func (s State) Gateways() ([]string, error) {
 		}
 	}
 	return urls, err
+}
+
+// claim locks dir until it is closed, or returns taken if another process has.
+func claim(dir *safefs.Dir, taken error) error {
+	err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return taken
+	}
+	return err
 }
 
 func load(path string, v any) error {

@@ -55,7 +55,7 @@ func Load(path string) (*Config, error) {
 func Read(path string) (*Config, error) {
 	c := &Config{Path: cmp.Or(path, Find())}
 	var err error
-	if c.tree, err = readTree(c.Path); path == "" && errors.Is(err, errAbsent) {
+	if c.tree, err = readTree(c.Path, func(string) {}); path == "" && errors.Is(err, errAbsent) {
 		c.Path = ""
 	} else if err != nil {
 		return nil, err

@@ -23,8 +23,15 @@ const includeKey = "$include"
 
 var errAbsent = errors.New("no such configuration file")
 
+// Visit calls visit with each file that a Load of path would read, just before reading it, up to the first
+// that is faulty. A watch of them therefore misses no change.
+func Visit(path string, visit func(path string)) {
+	_, _ = readTree(path, visit) // Load reports the fault
+}
+
 // readTree reads the file at path, with every $include replaced by what it names.
-func readTree(path string) (object, error) {
+func readTree(path string, visit func(path string)) (object, error) {
+	visit(abs(path))
 	if _, err := os.Stat(path); safefs.Missing(err) {
 		return nil, fmt.Errorf("%s: %w", path, errAbsent)
 	}
@@ -39,7 +46,7 @@ func readTree(path string) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	value, err := (&includer{jail: jail}).file(nil, path)
+	value, err := (&includer{jail: jail, visit: visit}).file(nil, path)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +62,7 @@ type includer struct {
 	jail  *safefs.Jail // where included files may lie
 	open  []string     // the files being read, outermost first
 	count int
+	visit func(path string)
 }
 
 func (in *includer) file(jail *safefs.Jail, path string) (any, error) {
@@ -66,6 +74,7 @@ func (in *includer) file(jail *safefs.Jail, path string) (any, error) {
 	case in.count > MaxIncludes:
 		return nil, fmt.Errorf("more than %d includes", MaxIncludes)
 	}
+	in.visit(path)
 	data, err := readFile(jail, path)
 	if errors.Is(err, safefs.ErrOutside) {
 		err = fmt.Errorf("%w; name its folder in OPENCLAW_INCLUDE_ROOTS", err)

@@ -1,14 +1,11 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -24,10 +21,6 @@ const (
 
 	handshakeTimeout = 15 * time.Second
 	defaultTick      = 30 * time.Second
-	// closeTimeout is how long a Gateway may take to return our goodbye.
-	closeTimeout = time.Second
-	// pieceSize splits a large frame, so that on a slow link a pong can pass between the pieces.
-	pieceSize = 64 << 10
 	// maxEarly bounds the events kept during the handshake. A Gateway lists a node before it sends the hello.
 	maxEarly = 16
 )
@@ -39,19 +32,12 @@ var ErrTooLarge = errors.New("too large for the Gateway")
 type Conn struct {
 	Hello Hello
 
-	ws *websocket.Conn
-	// life bounds every read and write. The library closes the socket when the context of one ends,
-	// so a caller's context must not reach it.
-	life context.Context
-	end  context.CancelCauseFunc
-	// watchdog ends life when the Gateway has sent no byte for the span of patience.
-	watchdog *time.Timer
-	patience time.Duration
-	early    []Frame // events that overtook the hello
+	*socket
+	early []Frame // events that overtook the hello
 
 	mu      sync.Mutex
 	lastID  int
-	waiting map[string]chan<- error
+	waiting map[string]chan<- Frame
 }
 
 // Dial connects and shakes hands: introduce returns the params that answer the Gateway's challenge.
@@ -68,9 +54,7 @@ func Dial(ctx context.Context, to Endpoint, introduce func(Challenge) ConnectPar
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	ws.SetReadLimit(MaxPayload)
-	c := &Conn{ws: ws, patience: handshakeTimeout, waiting: map[string]chan<- error{}}
-	c.life, c.end = context.WithCancelCause(context.Background())
-	c.watchdog = time.AfterFunc(c.patience, func() { c.end(errors.New("the Gateway has gone silent")) })
+	c := &Conn{socket: newSocket(ws, "the Gateway"), waiting: map[string]chan<- Frame{}}
 	defer context.AfterFunc(ctx, func() { c.end(context.Cause(ctx)) })()
 	if err := c.handshake(introduce); err != nil {
 		c.Close()
@@ -118,33 +102,33 @@ func (c *Conn) Listen(handle func(event string, payload []byte)) error {
 			handle(f.Event, f.Payload)
 		case f.Type == TypeResponse:
 			if answer := c.takeWaiter(f.ID); answer != nil {
-				answer <- f.err()
+				answer <- f
 			}
 		}
 	}
 }
 
 // Close says goodbye and releases the connection.
-func (c *Conn) Close() {
-	impatient := time.AfterFunc(closeTimeout, func() { c.end(io.ErrClosedPipe) })
-	_ = c.ws.Close(websocket.StatusNormalClosure, "") // the Gateway may be gone already
-	impatient.Stop()
-	c.watchdog.Stop()
-	c.end(io.ErrClosedPipe)
+func (c *Conn) Close() { c.close(websocket.StatusNormalClosure, "") }
+
+// Call is Ask for a caller that needs no payload.
+func (c *Conn) Call(ctx context.Context, method string, params any) error {
+	_, err := c.Ask(ctx, method, params)
+	return err
 }
 
-// Call sends a request and waits for the response. A refusal is an *Error.
-func (c *Conn) Call(ctx context.Context, method string, params any) error {
+// Ask sends a request and returns the payload of the response. A refusal is an *Error.
+func (c *Conn) Ask(ctx context.Context, method string, params any) ([]byte, error) {
 	answer, err := c.start(method, params)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	return c.await(ctx, answer)
 }
 
 // start sends a request. It blocks while the Gateway is not reading.
-func (c *Conn) start(method string, params any) (<-chan error, error) {
-	answer := make(chan error, 1)
+func (c *Conn) start(method string, params any) (<-chan Frame, error) {
+	answer := make(chan Frame, 1)
 	c.mu.Lock()
 	c.lastID++
 	id := strconv.Itoa(c.lastID)
@@ -157,18 +141,22 @@ func (c *Conn) start(method string, params any) (<-chan error, error) {
 	return answer, nil
 }
 
-func (c *Conn) await(ctx context.Context, answer <-chan error) error {
+func (c *Conn) await(ctx context.Context, answer <-chan Frame) (payload []byte, err error) {
 	select {
-	case err := <-answer:
-		return err
+	case f := <-answer:
+		return f.Payload, f.err()
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	case <-c.life.Done():
-		return context.Cause(c.life)
+		if len(answer) > 0 { // it came just before the end
+			f := <-answer
+			return f.Payload, f.err()
+		}
+		return nil, context.Cause(c.life)
 	}
 }
 
-func (c *Conn) takeWaiter(id string) chan<- error {
+func (c *Conn) takeWaiter(id string) chan<- Frame {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	answer := c.waiting[id]
@@ -184,38 +172,10 @@ func (c *Conn) write(f Frame) error {
 	if limit := cmp.Or(c.Hello.Policy.MaxPayload, MaxPayload); len(data) > limit {
 		return fmt.Errorf("a message of %d bytes is %w, whose limit is %d", len(data), ErrTooLarge, limit)
 	}
-	if len(data) <= pieceSize {
-		return c.ws.Write(c.life, websocket.MessageText, data)
-	}
-	w, err := c.ws.Writer(c.life, websocket.MessageText)
-	if err != nil {
-		return err
-	}
-	for piece := range slices.Chunk(data, pieceSize) {
-		if _, err := w.Write(piece); err != nil {
-			return err
-		}
-	}
-	return w.Close()
+	return c.send(data, func() {})
 }
 
 func (c *Conn) read() (f Frame, err error) {
-	c.watchdog.Reset(c.patience)
-	var text bytes.Buffer
-	_, r, err := c.ws.Reader(c.life)
-	for err == nil {
-		if _, err = io.CopyN(&text, r, pieceSize); err == io.EOF { //nolint:errorlint // a wrapped EOF is the socket's
-			if err = jscompat.Parse(text.Bytes(), &f); err != nil {
-				err = fmt.Errorf("the Gateway sent a malformed frame: %w", err)
-			}
-			return f, err
-		}
-		c.watchdog.Reset(c.patience)
-	}
-	if closed, ok := errors.AsType[websocket.CloseError](err); ok {
-		err = fmt.Errorf("closed by the Gateway with code %d %q", closed.Code, closed.Reason)
-	} else if errors.Is(err, io.EOF) {
-		err = errors.New("the connection was cut")
-	}
-	return f, cmp.Or(context.Cause(c.life), err)
+	err = c.receive(&f)
+	return f, err
 }

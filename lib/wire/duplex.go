@@ -11,8 +11,8 @@ import (
 // fragmentSize is the exact size of every fragment of a message but the last.
 const fragmentSize = 8192
 
-// readyFrame opens a duplex stream. Only the node sends it.
-const readyFrame = `{"v":1,"kind":"ready"}`
+// ReadyFrame opens a duplex stream. Only the node sends it.
+const ReadyFrame = `{"v":1,"kind":"ready"}`
 
 // dataFrame is one fragment of a message. The peer wants exactly these keys.
 type dataFrame struct {

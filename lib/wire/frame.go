@@ -1,9 +1,10 @@
-// Package wire speaks OpenClaw's gateway protocol: frames, the client's connection,
+// Package wire speaks OpenClaw's gateway protocol: frames, both ends of a connection,
 // and the duplex streams that travel inside an invoke.
 package wire
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/goccy/go-json/jsontext"
 )
@@ -29,6 +30,7 @@ const (
 	EventInvokeInput   = "node.invoke.input"
 	EventInvokeCancel  = "node.invoke.cancel"
 	EventPairResolved  = "node.pair.resolved"
+	EventTick          = "tick"
 )
 
 // Frame is one WebSocket message. The Gateway refuses unknown keys and null arrays, here and in
@@ -56,6 +58,8 @@ func (f *Frame) err() error {
 const (
 	CodeInvalidRequest = "INVALID_REQUEST"
 	CodeUnavailable    = "UNAVAILABLE"
+	CodeNotPaired      = "NOT_PAIRED"
+	CodeForbidden      = "FORBIDDEN"
 )
 
 // Error is a refused request or a failed invoke.
@@ -70,6 +74,29 @@ type Error struct {
 type ErrorDetails struct {
 	Code      string `json:"code,omitzero"`
 	RequestID string `json:"requestId,omitzero"` // with PAIRING_REQUIRED: what the operator approves
+	DeviceID  string `json:"deviceId,omitzero"`
+	Reason    string `json:"reason,omitzero"`
+
+	ExpectedProtocol int      `json:"expectedProtocol,omitzero"`
+	MissingScope     string   `json:"missingScope,omitzero"`
+	RequiredScopes   []string `json:"requiredScopes,omitzero"`
+	NodeError        *Error   `json:"nodeError,omitzero"`
+}
+
+// Invalid returns the refusal of a request that is wrong in itself.
+func Invalid(format string, args ...any) *Error {
+	return &Error{Code: CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}
+}
+
+// Unavailable returns the refusal of a request that may succeed later.
+func Unavailable(format string, args ...any) *Error {
+	return &Error{Code: CodeUnavailable, Message: fmt.Sprintf(format, args...)}
+}
+
+// Because gives e its finer reason, and returns it.
+func (e *Error) Because(code string) *Error {
+	e.Details.Code = code
+	return e
 }
 
 func (e *Error) Error() string { return e.Message + " (" + cmp.Or(e.Details.Code, e.Code) + ")" }

@@ -62,16 +62,20 @@ type Hello struct {
 
 // PairResolved tells a node that an operator has decided on its commands.
 type PairResolved struct {
-	Decision string `json:"decision"`
+	RequestID string `json:"requestId"`
+	NodeID    string `json:"nodeId"`
+	Decision  string `json:"decision"`
+	TS        int64  `json:"ts"`
 }
 
 // InvokeRequest asks a node to run a command.
 type InvokeRequest struct {
-	ID         string `json:"id"`
-	NodeID     string `json:"nodeId"`
-	Command    string `json:"command"`
-	ParamsJSON string `json:"paramsJSON,omitzero"`
-	TimeoutMs  int64  `json:"timeoutMs"` // zero means no deadline
+	ID             string `json:"id"`
+	NodeID         string `json:"nodeId"`
+	Command        string `json:"command"`
+	ParamsJSON     string `json:"paramsJSON,omitzero"`
+	TimeoutMs      int64  `json:"timeoutMs"` // zero means no deadline
+	IdempotencyKey string `json:"idempotencyKey,omitzero"`
 }
 
 // InvokeResult ends an invoke.

@@ -72,7 +72,7 @@ func (s *Stream) Deliver(input InvokeInput) error {
 // Receive waits for the Gateway's next message.
 func (s *Stream) Receive(ctx context.Context) ([]byte, error) {
 	if s.stopBeating == nil {
-		if err := s.send(ctx, slices.Values([]string{readyFrame})); err != nil {
+		if err := s.send(ctx, slices.Values([]string{ReadyFrame})); err != nil {
 			return nil, err
 		}
 		s.startBeating(ctx)
@@ -126,10 +126,10 @@ func (s *Stream) startBeating(ctx context.Context) {
 func (s *Stream) send(ctx context.Context, chunks iter.Seq[string]) error {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	var unanswered []<-chan error
+	var unanswered []<-chan Frame
 	drainTo := func(n int) error {
 		for ; len(unanswered) > n; unanswered = unanswered[1:] {
-			if err := s.conn.await(ctx, unanswered[0]); err != nil {
+			if _, err := s.conn.await(ctx, unanswered[0]); err != nil {
 				return err
 			}
 		}
