@@ -2,7 +2,7 @@
 // OpenClaw's Code Mode executor interface, on the protocol of "oc-codemode executor".
 // @ts-ignore: OpenClaw resolves this import when it loads the plugin.
 import * as sdk from "openclaw/plugin-sdk/code-mode-executor-runtime";
-import { Link } from "./link.js";
+import { Link } from "./link.mjs";
 
 /**
  * @typedef {{timeoutMs: number}} Config
