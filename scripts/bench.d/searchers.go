@@ -64,22 +64,39 @@ func (h searchHome) ask(argv []string) (answers, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	all, err := askAll()
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(ended)
+	}()
+	all, err := askAll(ended)
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
-	if _ = cmd.Wait(); err != nil {
+	if <-ended; err != nil {
 		return nil, fmt.Errorf("%v: %w\n%.2000s", argv, err, &log)
 	}
 	return all, nil
 }
 
-func askAll() (all answers, err error) {
-	// A gateway is warm once it has started, checked its index, and answered without a warning.
-	for began := time.Now(); ; time.Sleep(time.Second / 4) {
-		if _, err = memorySearch("gateway"); err == nil {
-			break
-		} else if time.Since(began) > 5*time.Minute {
-			return nil, err
+// awaitWarm returns once a gateway has started, checked its index, and answered without a warning.
+func awaitWarm(ended <-chan struct{}) error {
+	for limit := time.After(5 * time.Minute); ; {
+		_, err := memorySearch("gateway")
+		if err == nil {
+			return nil
 		}
+		select {
+		case <-time.After(time.Second / 4):
+		case <-ended:
+			return err
+		case <-limit:
+			return err
+		}
+	}
+}
+
+func askAll(ended <-chan struct{}) (all answers, err error) {
+	if err := awaitWarm(ended); err != nil {
+		return nil, err
 	}
 	time.Sleep(rest)
 	for _, q := range readQuestions() {
