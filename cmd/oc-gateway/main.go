@@ -19,6 +19,8 @@ Examples:
 
 type commands struct {
 	Node       nodeCmd       `cmd:"" help:"Pair with a Gateway, and serve it memory, skills and files."`
+	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Offer a workspace's tools to an MCP client on stdio, with no daemon."`
+	Context    contextCmd    `cmd:"" help:"Print a workspace's documents as the context of a prompt."`
 	Search     searchCmd     `cmd:"" help:"Search a workspace's notes, with no daemon."`
 	WorkerArgv workerArgvCmd `cmd:"" help:"Print the command that starts a worker, as a JSON array, for other hosts."`
 }

@@ -1,0 +1,152 @@
+package kit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"ockit/lib/config"
+	"ockit/lib/jsonrpc"
+	"ockit/lib/memory/settings"
+	"ockit/lib/recall"
+	"ockit/lib/safefs"
+	"ockit/lib/tools"
+	"ockit/lib/tools/builtin"
+	"ockit/lib/workspace"
+	"ockit/lib/workspace/bootstrap"
+	"ockit/lib/workspace/notes"
+	"ockit/lib/workspace/skillset"
+)
+
+var errStopped = fmt.Errorf("%w: the workspace has been stopped or reconfigured", workspace.ErrUnavailable)
+
+// space is an agent's workspace, and all that is kept about it. Every use goes through within.
+type space struct {
+	access    workspace.Access
+	documents *bootstrap.Documents
+	skills    *skillset.Set
+	index     *recall.Index
+	builtins  []*tools.Tool
+
+	life  context.Context
+	stop  context.CancelFunc
+	using sync.RWMutex
+}
+
+// within runs work unless the workspace is unavailable, and cancels it if the workspace is stopped.
+func within[T any](ctx context.Context, s *space, work func(context.Context) (T, error)) (result T, err error) {
+	s.using.RLock()
+	defer s.using.RUnlock()
+	if s.life.Err() != nil {
+		return result, errStopped
+	} else if err := s.access.Ready(); err != nil {
+		return result, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.life, func() { cancel(errStopped) })()
+	return work(ctx)
+}
+
+// Close revokes the calls under way and the watches, and waits for them.
+func (s *space) Close() {
+	s.stop()
+	s.using.Lock()
+	defer s.using.Unlock()
+	_ = s.index.Close() // it holds nothing that cannot be rebuilt
+	s.skills.Close()
+	if local, ok := s.access.(workspace.LocalAccess); ok {
+		local.Close()
+	}
+}
+
+func (b *assembler) openSpace(id string) (_ *space, err error) {
+	memory, search := builtin.Memory{}, recall.Options{StateDir: b.opts.StateDir, Watch: true}
+	if memory.Settings, err = settings.Of(b.cfg, id); err != nil {
+		return nil, err
+	}
+	if search.Settings, err = recall.SettingsOf(b.cfg, id); err != nil {
+		return nil, err
+	}
+	s, extra := &space{}, memory.Settings.Sources.ExtraPaths
+	if node := b.next.remote.Workspaces[id]; node != nil {
+		s.access, search.Host, search.Notes = node, node.NodeID, &notes.Client{Transport: node, Dir: node.Root(), ExtraPaths: extra}
+	} else if s.access, search.Notes, err = b.openLocal(id, memory.Settings.Sources); err != nil {
+		return nil, err
+	}
+	s.documents = &bootstrap.Documents{Access: s.access, Budget: memory.Settings.Budget}
+	if s.documents.Policy, err = bootstrap.PolicyOf(b.cfg, s.access.Root()); err != nil {
+		return nil, err
+	}
+	if s.skills, err = skillset.Open(b.cfg, id, s.access, b.opts.StateDir); err != nil {
+		return nil, err
+	}
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.index = recall.Open(search)
+	memory.Notes, memory.Index, memory.Searchable = search.Notes, s.index, !search.Settings.Disabled
+	slot, _ := b.cfg.Lookup("plugins.slots.memory")
+	if plugins, _ := b.cfg.Lookup("plugins.enabled"); plugins != false && slot != "none" && !b.cfg.PluginOff("memory-core") {
+		s.builtins = memory.Tools()
+	}
+	s.builtins = append(s.builtins, builtin.Skills{Set: s.skills}.Tools()...)
+	for _, t := range s.builtins {
+		run := t.Run
+		t.Run = func(ctx context.Context, args jsonrpc.Raw) (tools.Result, error) {
+			return within(ctx, s, func(ctx context.Context) (tools.Result, error) { return run(ctx, args) })
+		}
+	}
+	return s, nil
+}
+
+func (b *assembler) openLocal(id string, sources settings.Sources) (workspace.Access, *notes.Client, error) {
+	dir, err := b.folderOf(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	readable := notes.Roots(dir, sources.ExtraPaths)
+	for _, target := range b.cfg.Skills.Load.AllowSymlinkTargets {
+		if strings.TrimSpace(target) != "" {
+			readable = append(readable, config.UserPath(target))
+		}
+	}
+	local, err := workspace.Open(dir, readable)
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err := notes.Local(local, sources.ExtraPaths)
+	return workspace.LocalAccess{Local: local, StateDir: b.opts.StateDir}, client, err
+}
+
+// folderOf returns the real path of a local workspace. That of the default agent must exist,
+// since a mistyped one would pass for an empty one.
+func (b *assembler) folderOf(id string) (string, error) {
+	layers, err := settings.LayersOf[struct {
+		Workspace string `json:"workspace"`
+	}](b.cfg, id)
+	if err != nil {
+		return "", err
+	}
+	own, shared := strings.TrimSpace(layers.Agent.Workspace), strings.TrimSpace(layers.Defaults.Workspace)
+	switch {
+	case id == b.cfg.Agent("").ID:
+		return existingFolder(cmp.Or(b.opts.Workspace, config.UserPath(cmp.Or(own, shared, "."))))
+	case own == "" && shared != "":
+		own = filepath.Join(shared, id)
+	case own == "":
+		own = filepath.Join(config.StateDir(), "workspace-"+id)
+	}
+	return safefs.Resolve(config.UserPath(own))
+}
+
+func existingFolder(path string) (string, error) {
+	dir, err := safefs.RealPath(path)
+	if err != nil {
+		return "", fmt.Errorf("find the workspace: %w", err)
+	} else if info, _ := safefs.Stat(dir); !info.IsDir() {
+		return "", fmt.Errorf("the workspace %s is not a folder", path)
+	}
+	return dir, nil
+}

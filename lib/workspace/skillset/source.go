@@ -1,0 +1,134 @@
+package skillset
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"slices"
+	"sync"
+
+	"ockit/lib/config"
+	"ockit/lib/jscompat"
+	"ockit/lib/jsonrpc"
+	"ockit/lib/skills/catalog"
+	"ockit/lib/workspace"
+)
+
+// workers is the part of a [workspace.Access] that serves skills.
+type workers interface {
+	Skills(ctx context.Context, operation, request string) ([]byte, error)
+	Watch(ctx context.Context, kind workspace.Kind, request string, report func(line []byte) error) error
+}
+
+// source is some roots on one machine, with their last discovery and the watch that says how long it holds.
+type source struct {
+	workers workers
+	plan    func() *catalog.SourcePlan
+	frozen  bool // skills.load.watch is false: no watch, and a discovery holds until it is invalidated
+	life    context.Context
+	watches *sync.WaitGroup
+
+	mu       sync.Mutex
+	last     *discovery
+	revision int
+	watch    watchState
+}
+
+type watchState int
+
+const (
+	unwatched watchState = iota
+	starting             // until the first "change", which follows the watch's own scan
+	covered
+	failing // from "unavailable" until "available"; a "change" does not end it
+)
+
+type discovery struct {
+	catalog.Discovery
+	files    map[string]catalog.FileStatus // by the path of a skill's file
+	bins     []string
+	revision int // the source's, from before the request was sent
+}
+
+// discover returns the source's skills, with bins among the programs that were looked for.
+func (s *source) discover(ctx context.Context, limits config.SkillLimits, bins []string) (*discovery, error) {
+	last, revision := s.cached()
+	if last != nil && slices.Equal(last.bins, bins) {
+		return last, nil
+	}
+	request := catalog.DiscoveryRequest{SourcePlan: s.plan(), Limits: limits, AdditionalBins: bins, Status: &catalog.StatusRequest{}}
+	reply, err := ask[catalog.Discovery](ctx, s.workers, "discovery", request)
+	if err != nil {
+		return nil, err
+	}
+	found := &discovery{reply, map[string]catalog.FileStatus{}, bins, revision}
+	found.Entries = slices.DeleteFunc(found.Entries, func(e *catalog.Entry) bool { return e == nil })
+	for _, e := range found.Entries {
+		// The install policy trusts a skill by its source, which is not for a node to raise.
+		if request.SourcePlan.PluginSkillsDir == "" && e.Skill.Source != catalog.SourceProject {
+			e.Skill.Source = catalog.SourceWorkspace
+		}
+	}
+	if reply.Status != nil {
+		for _, file := range reply.Status.Files {
+			found.files[file.FilePath] = file
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.last = found
+	return found, nil
+}
+
+// cached returns the last discovery if it still holds. It starts the watch if there is none.
+func (s *source) cached() (last *discovery, revision int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.frozen && s.watch == unwatched {
+		s.watch = starting
+		s.watches.Go(s.follow)
+	}
+	if s.last != nil && s.last.revision == s.revision && (s.frozen || s.watch == covered) {
+		last = s.last
+	}
+	return last, s.revision
+}
+
+func (s *source) invalidate() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.revision++
+}
+
+func (s *source) follow() {
+	request := jsonrpc.Set(nil, jsonrpc.Encode(s.plan()), "sourcePlan")
+	if err := s.workers.Watch(s.life, workspace.Skills, string(request), s.notice); s.life.Err() == nil {
+		log.Printf("a watch of skills ended: %v", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watch = unwatched
+	s.revision++
+}
+
+func (s *source) notice(line []byte) error {
+	var event string
+	if err := jscompat.Parse(line, &event); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch event {
+	case "change":
+		if s.revision++; s.watch == starting {
+			s.watch = covered
+		}
+	case "unavailable":
+		s.watch = failing
+	case "available":
+		s.watch = covered
+	default:
+		return fmt.Errorf("the watch sent %.100q", event)
+	}
+	return nil
+}
