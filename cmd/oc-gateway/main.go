@@ -13,15 +13,20 @@ const description = `Serve workspaces to an OpenClaw Gateway, in place of "openc
 
 Examples:
 
+    oc-gateway serve --workspace ~/notes
     OPENCLAW_GATEWAY_TOKEN=... oc-gateway node --url ws://127.0.0.1:18789 --workspace ~/notes
     oc-gateway node --pair https://gateway.example/j/CODE --workspace ~/notes --read-only
     oc-gateway worker-argv memory`
 
 type commands struct {
+	Serve      serveCmd      `cmd:"" help:"Offer a workspace's tools to OpenClaw's clients, MCP clients and curl."`
 	Node       nodeCmd       `cmd:"" help:"Pair with a Gateway, and serve it memory, skills and files."`
 	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Offer a workspace's tools to an MCP client on stdio, with no daemon."`
 	Context    contextCmd    `cmd:"" help:"Print a workspace's documents as the context of a prompt."`
 	Search     searchCmd     `cmd:"" help:"Search a workspace's notes, with no daemon."`
+	Call       callCmd       `cmd:"" help:"Call a method of a gateway."`
+	Pair       pairCmd       `cmd:"" help:"List, approve and revoke a gateway's devices and nodes."`
+	Doctor     doctorCmd     `cmd:"" help:"Check the configuration, the installation and the running gateway."`
 	WorkerArgv workerArgvCmd `cmd:"" help:"Print the command that starts a worker, as a JSON array, for other hosts."`
 }
 

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
-	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -78,8 +76,12 @@ func (c *nodeCmd) Run() (err error) {
 			return fmt.Errorf("--pair: %w", err)
 		}
 	}
-	// Asking for SIGPIPE makes a log reader that has left an error to ignore, and not our death.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if own, _ := config.State.Address(); config.Token == "" && own.Generated && own.Is(c.URL) { // "oc-gateway serve" on this machine
+		if config.Token, err = config.State.Token(); err != nil {
+			return err
+		}
+	}
+	surviveLogReader()
 	debug.SetMemoryLimit(min(softMemory, debug.SetMemoryLimit(-1)))
 	ctx, _ := interrupt.Hold()
 	return node.Run(ctx, config)

@@ -10,6 +10,7 @@ import (
 
 	"ockit/lib/jscompat"
 	"ockit/lib/safefs"
+	"ockit/lib/wire"
 )
 
 // The layout of a gateway's own part of the state folder.
@@ -103,4 +104,10 @@ func (s State) Address() (a Address, err error) {
 		err = nil
 	}
 	return a, err
+}
+
+// Is reports whether a URL, as people write it, is this address.
+func (a Address) Is(url string) bool {
+	e, err := wire.ParseEndpoint(url, "")
+	return err == nil && strings.Replace(e.URL, "//localhost:", "//127.0.0.1:", 1) == a.URL
 }

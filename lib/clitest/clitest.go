@@ -32,7 +32,7 @@ func Main(m *testing.M, names ...string) {
 }
 
 func build(dir string, names []string) error {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir+"/")
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", dir+"/")
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		cmd.Args = append(cmd.Args, "-race")
 	}

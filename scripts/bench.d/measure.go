@@ -116,7 +116,9 @@ func compare(peer string, rows ...comparison) error {
 	return nil
 }
 
-func (c cost) String() string { return fmt.Sprintf("%s (CPU %s), %s", ms(c.wall), ms(c.cpu), mib(c.rss)) }
+func (c cost) String() string {
+	return fmt.Sprintf("%s (CPU %s), %s", ms(c.wall), ms(c.cpu), mib(c.rss))
+}
 
 func header(titles ...string) {
 	row(titles...)

@@ -1,0 +1,51 @@
+package gateway
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"ockit/lib/config"
+)
+
+// agentKeys are the keys of one agent that we act on.
+const agentKeys = `id default agentDir workspace tools skills memory bootstrapMaxChars bootstrapTotalMaxChars userTimezone`
+
+// actedOn lists the keys that we act on, with all that is below them. "*" is any one name.
+const actedOn = `$schema meta env.vars mcp.servers memory skills security.installPolicy hooks.internal plugins.entries.file-transfer
+	tools.profile tools.allow tools.alsoAllow tools.deny tools.codeMode agents.list
+	gateway.port gateway.bind gateway.customBindHost gateway.publicOrigin gateway.controlUi.allowedOrigins gateway.reload.mode
+	gateway.auth.mode gateway.auth.token gateway.auth.password gateway.auth.rateLimit
+	gateway.tls.enabled gateway.tls.certPath gateway.tls.keyPath gateway.tools.deny
+	gateway.nodes.commands gateway.nodes.pairing.autoApproveLocal gateway.nodes.pluginTools.enabled`
+
+// UnusedKeys returns the keys of cfg that have no effect on oc-gateway, each as short as it can be.
+func UnusedKeys(cfg *config.Config) []string {
+	var patterns [][]string
+	for key := range strings.FieldsSeq(actedOn) {
+		patterns = append(patterns, strings.Split(key, "."))
+	}
+	for key := range strings.FieldsSeq(agentKeys) {
+		patterns = append(patterns, []string{"agents", "defaults", key}, []string{"agents", "entries", "*", key})
+	}
+	root, _ := cfg.Lookup("")
+	return unused("", root, patterns)
+}
+
+func unused(prefix string, value any, patterns [][]string) (keys []string) {
+	object, _ := value.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		var below [][]string
+		for _, pattern := range patterns {
+			if pattern[0] == name || pattern[0] == "*" {
+				below = append(below, pattern[1:])
+			}
+		}
+		if below == nil {
+			keys = append(keys, prefix+name)
+		} else if !slices.ContainsFunc(below, func(rest []string) bool { return len(rest) == 0 }) {
+			keys = append(keys, unused(prefix+name+".", object[name], below)...)
+		}
+	}
+	return keys
+}
