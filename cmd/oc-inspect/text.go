@@ -28,7 +28,7 @@ func writeText(out *cli.Output, reports []*inspect.Report) {
 		}
 		for _, f := range r.Findings {
 			counts[f.Severity]++
-			fmt.Fprintf(out, "  %s: %s: %s %s\n    fix: %s\n", cli.Printable(f.Site.String()), out.Paint(severityColors[f.Severity], cli.Printable(string(f.Severity))),
+			fmt.Fprintf(out, "  %s: %s: %s %s\n    fix: %s\n", cli.Printable(f.String()), out.Paint(severityColors[f.Severity], cli.Printable(string(f.Severity))),
 				cli.Printable(f.Message), out.Paint(cli.Dim, "["+cli.Printable(f.Code)+"]"), cli.Printable(f.Fix))
 		}
 		fmt.Fprintln(out)

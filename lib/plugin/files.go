@@ -28,18 +28,18 @@ func Folder(dir string) (Files, error) {
 }
 
 func (f folder) Stat(path string) (string, fs.FileMode, error) {
-	real, err := safefs.Resolve(path)
+	resolved, err := safefs.Resolve(path)
 	if err != nil {
 		return "", 0, err
 	}
-	if !f.jail.Holds(real) {
+	if !f.jail.Holds(resolved) {
 		return "", 0, safefs.ErrOutside
 	}
-	info, err := os.Stat(real)
+	info, err := os.Stat(resolved)
 	if err != nil {
 		return "", 0, err
 	}
-	return real, info.Mode(), nil
+	return resolved, info.Mode(), nil
 }
 
 func (f folder) ReadFile(path string, limit int64) ([]byte, error) {

@@ -134,7 +134,7 @@ func (b *bridge) forModern(request *jsonrpc.Message) (mcp.Conn, error) {
 	}
 	switch found := b.discover(meta); {
 	case b.ctx.Err() != nil, found != nil && speaksModern(found):
-		return b.first.attach(b.client), nil
+		return b.first.attach(b.client), nil //nolint:nilerr // a connection that is closing needs no translation
 	case found == nil: // some legacy servers die of an early request, or stop answering
 		_ = b.first.Close() // Close reports the same outcome
 		return newDowngrade(nil, b.dial, b.client), nil

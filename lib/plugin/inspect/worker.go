@@ -153,13 +153,13 @@ func answer(p *plugin.Plugin, question guest.Message) (a guest.Answer) {
 
 func readFirst(files plugin.Files, paths []string) (guest.Answer, error) {
 	for _, path := range paths {
-		real, mode, err := files.Stat(path)
+		resolved, mode, err := files.Stat(path)
 		if errors.Is(err, safefs.ErrOutside) {
 			return guest.Answer{}, err
 		}
 		if err == nil && mode.IsRegular() {
-			data, err := files.ReadFile(real, guest.MaxFileBytes)
-			return guest.Answer{Path: real, Data: data}, err
+			data, err := files.ReadFile(resolved, guest.MaxFileBytes)
+			return guest.Answer{Path: resolved, Data: data}, err
 		}
 	}
 	return guest.Answer{}, os.ErrNotExist

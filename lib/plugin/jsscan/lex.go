@@ -134,7 +134,7 @@ func (l *lexer) closeOnLine(closer byte) bool {
 func (l *lexer) startsExpression() bool {
 	switch l.last.kind {
 	case punct:
-		return !strings.Contains(")]<", l.last.text)
+		return l.last.text != ")" && l.last.text != "]" && l.last.text != "<"
 	case word:
 		return l.last.text == "return" || l.last.text == "case" || l.last.text == "typeof"
 	}

@@ -10,11 +10,11 @@ import (
 func describe(f File) string {
 	var list []string
 	for _, imp := range f.Imports {
-		item := fmt.Sprintf("%d:%s %s", imp.Line, [...]string{"static", "dynamic", "require", "entry"}[imp.Form], imp.Specifier)
+		words := []string{fmt.Sprintf("%d:%s %s", imp.Line, [...]string{"static", "dynamic", "require", "entry"}[imp.Form], imp.Specifier)}
 		for _, name := range imp.Names {
-			item += " " + name.Name
+			words = append(words, name.Name)
 		}
-		list = append(list, item)
+		list = append(list, strings.Join(words, " "))
 	}
 	for _, use := range f.API {
 		list = append(list, fmt.Sprintf("%d:api.%s %t", use.Line, use.Name, use.Called))

@@ -21,7 +21,9 @@ const client = new Client({ name: "interop", version: "1" }, {
   capabilities: { elicitation: { form: { applyDefaults: true } } },
   versionNegotiation: { mode: modern ? { pin: "2026-07-28" } : "legacy" },
 });
-client.setRequestHandler("elicitation/create", () => ({ action: "accept", content: scenario.includes("defaults") ? {} : { confirmed: true } }));
+/** @type {Record<string, boolean>} */
+const content = scenario.includes("defaults") ? {} : { confirmed: true };
+client.setRequestHandler("elicitation/create", () => ({ action: "accept", content }));
 await client.connect(new StdioClientTransport({ command: "oc-mcp-proxy", args, env }));
 
 /** Some calls are meant to fail; the suite judges by what its server saw. @type {(name: string, input: any) => Promise<unknown>} */

@@ -36,6 +36,7 @@ for (const [revision, total] of Object.entries({ "2025-11-25": 30, "2026-07-28":
  * @type {(t: import("node:test").TestContext, names: string[], revision: string, flag?: string) => Promise<string[]>}
  */
 async function failures(t, names, revision, flag = "") {
+  /** @type {string[]} */
   const failed = [];
   for (const name of names) {
     const args = ["--command", `${process.execPath} ${dir}/conformance-client.mjs ${flag}`, "--scenario", name];

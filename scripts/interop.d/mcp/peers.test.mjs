@@ -39,7 +39,7 @@ async function openclaw(...args) {
     startupTimeoutMs: 60_000, maxPendingRequests: 64, maxFrameBytes: 1 << 24,
     errors: { unavailable: (/** @type {string} */ m) => new Error(`unavailable: ${m}`), protocol: (/** @type {string} */ m) => new Error(`protocol: ${m}`) },
   });
-  return { client, call: (/** @type {object} */ params) => client.request("tools/call", params, { timeoutMs: 60_000 }) };
+  return { client, call: (/** @type {Record<string, unknown>} */ params) => client.request("tools/call", params, { timeoutMs: 60_000 }) };
 }
 
 test("the relay gives the bytes that server-filesystem gives", () => {

@@ -30,7 +30,6 @@ function decode(bytes, encoding) {
   });
 }
 
-// @ts-expect-error Buffer.from is not Uint8Array.from
 class Buffer extends Uint8Array {
   /** @param {any} value @param {any} [encoding] or an offset @param {number} [length] @returns {Buffer} */
   static from(value, encoding, length) {

@@ -76,7 +76,7 @@ function deferred(specifier, from) {
   return new Proxy({}, {
     get(_target, key) {
       const helper = resolve().aliases?.[String(key)];
-      const ours = /** @type {Record<string, unknown>} */ (require("./sdk.js"));
+      const ours = /** @type {Record<string, unknown>} */ (/** @type {unknown} */ (require("./sdk.js")));
       return helper && Object.hasOwn(ours, helper) ? ours[helper] : load()[key];
     },
     ownKeys: () => Object.keys(load()),
