@@ -52,12 +52,14 @@ type hello struct {
 
 func (g *Gateway) hello(c *client, deviceToken string) *hello {
 	h := &hello{Type: "hello-ok", Protocol: wire.Protocol}
-	h.Server.Version, h.Server.ConnID = cli.Version, rand.Text()
+	h.Server.Version, h.Server.ConnID = cli.Version, c.connID
 	h.Features.Methods = slices.Sorted(maps.Keys(g.methods))
-	h.Features.Events = []string{
+	h.Features.Events = slices.AppendSeq([]string{
 		wire.EventChallenge, wire.EventTick, eventShutdown, wire.EventPairResolved,
 		wire.EventInvokeRequest, wire.EventInvokeInput, wire.EventInvokeCancel,
-	}
+	}, maps.Keys(g.events))
+	slices.Sort(h.Features.Events)
+	h.Features.Events = slices.Compact(h.Features.Events)
 	h.Snapshot.UptimeMs = time.Since(g.started).Milliseconds()
 	h.Auth.Role, h.Auth.Scopes, h.Auth.DeviceToken = c.role, c.scopes, deviceToken
 	h.Policy.MaxPayload, h.Policy.MaxBufferedBytes, h.Policy.TickIntervalMs = wire.MaxPayload, wire.MaxBuffered, wire.Tick.Milliseconds()
@@ -73,7 +75,7 @@ func (g *Gateway) handshake(peer *wire.Peer, from source) *client {
 		peer.Close(wire.ClosePolicy, "invalid handshake")
 		return nil
 	}
-	c := &client{peer: peer}
+	c := &client{peer: peer, connID: rand.Text()}
 	if err = g.admit(c, request, challenge, from); err == nil {
 		peer.Admit()
 		return c
@@ -101,6 +103,7 @@ func (g *Gateway) admit(c *client, request wire.Request, challenge wire.Challeng
 	}
 	s, login := g.current.Load(), nodes.Login{ConnectParams: params, RemoteIP: from.addr.String()}
 	c.role, c.scopes, c.deviceID, c.valid = params.Role, params.Scopes, params.Device.ID, context.Background()
+	c.program, c.caps = params.Client, params.Caps
 	if token := cmp.Or(params.Auth.Token, params.Auth.DeviceToken); g.nodes.Issued(c.deviceID, c.role, token) {
 		login.DeviceToken, c.byDeviceToken = token, true
 	} else if err := g.checkShared(s, from, params.Auth); err != nil {
@@ -108,7 +111,14 @@ func (g *Gateway) admit(c *client, request wire.Request, challenge wire.Challeng
 	} else {
 		login.Trusted, c.valid = from.local && s.Nodes.Pairing.AutoApproveLocal, s.secretValid
 	}
-	greet := func(deviceToken string) { c.peer.Respond(request.ID, g.hello(c, deviceToken), nil) }
+	greet := func(deviceToken string) {
+		answer := func() { c.peer.Respond(request.ID, g.hello(c, deviceToken), nil) }
+		if c.role == auth.RoleOperator {
+			g.audience.join(c, answer)
+		} else {
+			answer()
+		}
+	}
 	switch {
 	case c.deviceID != "":
 		c.session, err = g.nodes.Admit(c.peer, login, greet)

@@ -52,7 +52,10 @@ type Gateway struct {
 	home      *auth.Home
 	nodes     *nodes.Registry
 	kit       *kit.Kit
+	features  []feature
 	methods   map[string]method
+	events    map[string]string
+	audience  audience
 	listeners []net.Listener
 	limiter   auth.Limiter
 	current   atomic.Pointer[setup]
@@ -85,7 +88,9 @@ func Open(options Options) (_ *Gateway, err error) {
 	if g.kit, err = kit.New(cfg, kit.Options{Workspace: options.Workspace, StateDir: string(options.State), Nodes: g.nodes}); err != nil {
 		return nil, err
 	}
-	g.methods = g.methodTable()
+	if err := g.openFeatures(cfg); err != nil {
+		return nil, err
+	}
 	if err := g.listen(settings); err != nil {
 		return nil, err
 	}
@@ -120,6 +125,11 @@ func (g *Gateway) Serve(ctx context.Context) error {
 		})
 	}
 	tasks.Go(func() { g.followConfig(ctx) })
+	for _, f := range g.features {
+		if f.run != nil {
+			tasks.Go(func() { f.run(ctx) })
+		}
+	}
 	<-ctx.Done()
 	stop(nil)
 
@@ -142,6 +152,7 @@ func (g *Gateway) close() {
 	for _, l := range g.listeners {
 		l.Close()
 	}
+	g.closeFeatures()
 	if g.kit != nil {
 		if err := g.kit.Close(); err != nil {
 			log.Print(err)

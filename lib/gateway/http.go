@@ -1,13 +1,10 @@
 package gateway
 
 import (
-	"errors"
-	"io"
 	"math"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +15,6 @@ import (
 	"ockit/lib/auth"
 	"ockit/lib/jscompat"
 	"ockit/lib/mcp/streamable"
-	"ockit/lib/tools"
 )
 
 const (
@@ -36,8 +32,11 @@ func (g *Gateway) doors(s *Settings) http.Handler {
 	})
 	mux.HandleFunc("GET /readyz", g.ready)
 	mux.HandleFunc("GET /{$}", g.serveSocket)
-	mux.Handle("POST /tools/invoke", g.guard(http.HandlerFunc(g.postTool)))
-	mux.Handle("/mcp", g.guard(g.kit.MCP()))
+	for _, f := range g.features {
+		for pattern, route := range f.routes {
+			mux.Handle(pattern, route)
+		}
+	}
 
 	var access streamable.Access
 	if access.Origins, access.Hosts = s.origins(); !g.Bound.Addr().IsLoopback() {
@@ -107,35 +106,6 @@ func (g *Gateway) checkSecret(s *setup, from source, given string) (ok bool, wai
 		return auth.Matches(given, s.Secret), 0
 	}
 	return g.limiter.Check(s.Auth.RateLimit, from.addr, given, s.Secret)
-}
-
-// toolReply is the body of an answer to POST /tools/invoke.
-type toolReply struct {
-	OK     *bool          `json:"ok,omitzero"`
-	Result jsontext.Value `json:"result,omitzero"`
-	Error  *tools.Error   `json:"error,omitzero"`
-}
-
-func (g *Gateway) postTool(w http.ResponseWriter, r *http.Request) {
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(transferTimeout)) // our own server supports it
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	var call toolCall
-	if err == nil {
-		_ = control.SetReadDeadline(time.Time{}) // or it would cancel a long call
-		err = jscompat.Parse(body, &call)
-	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		refuse(w, http.StatusRequestEntityTooLarge, "invalid_request_error", "the body is over the limit of 2 MiB")
-	} else if errors.Is(err, os.ErrDeadlineExceeded) {
-		refuse(w, http.StatusRequestTimeout, "invalid_request_error", "the body did not arrive in time")
-	} else if err != nil {
-		refuse(w, http.StatusBadRequest, "invalid_request_error", "invalid body: "+explain(err))
-	} else if result, failure := g.callTool(r.Context(), call); failure != nil {
-		reply(w, failure.Status(), toolReply{OK: new(false), Error: failure})
-	} else {
-		reply(w, http.StatusOK, toolReply{OK: new(true), Result: result})
-	}
 }
 
 // refuse answers a request that never reached a tool.

@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-json/jsontext"
 
 	"ockit/lib/auth"
+	"ockit/lib/config"
 	"ockit/lib/nodes"
 	"ockit/lib/wire"
 )
@@ -22,6 +23,22 @@ const (
 )
 
 var errTimeout = &wire.Error{Code: "TIMEOUT", Message: "node invoke timed out"}
+
+// nodeFeature has the operator's methods on nodes, and those by which nodes answer.
+func (g *Gateway) nodeFeature(*config.Config) (feature, error) {
+	return feature{methods: map[string]method{
+		"node.list":     {auth.ScopeRead, typed(g.listNodes)},
+		"node.describe": {auth.ScopeRead, typed(g.describeNode)},
+		"node.invoke":   {auth.ScopeWrite, typed(g.invokeNode)},
+
+		wire.MethodInvokeResult:       {asNode, typed(takeResult)},
+		wire.MethodInvokeProgress:     {asNode, typed(takeProgress)},
+		"node.pluginTools.update":     {asNode, typed(g.takeTools)},
+		"node.event":                  {asNode, acknowledge},
+		"node.skills.update":          {asNode, acknowledge},
+		"node.runnerInventory.update": {asNode, acknowledge},
+	}}, nil
+}
 
 // NodeList is the answer to node.list.
 type NodeList struct {
@@ -100,3 +117,31 @@ func (g *Gateway) forward(ctx context.Context, call nodeCall) ([]byte, error) {
 	}
 	return g.nodes.Invoke(ctx, call.NodeID, call.Command, call.Params, nil)
 }
+
+func takeResult(_ context.Context, c *client, params struct {
+	wire.InvokeResult
+	Payload jsontext.Value `json:"payload"` // the other spelling
+}) (nodes.Ack, error) {
+	params.PayloadJSON = cmp.Or(params.PayloadJSON, string(params.Payload))
+	return c.session.Result(params.InvokeResult)
+}
+
+func takeProgress(_ context.Context, c *client, progress wire.InvokeProgress) (nodes.Ack, error) {
+	return c.session.Progress(progress)
+}
+
+// maxNodeTools is the size limit of the tool descriptors that one node publishes.
+const maxNodeTools = 4 << 20
+
+func (g *Gateway) takeTools(_ context.Context, c *client, params struct {
+	Tools jsontext.Value `json:"tools"`
+}) (nodes.Ack, error) {
+	if params.Tools.Kind() != '[' || len(params.Tools) > maxNodeTools {
+		return nodes.Ack{}, wire.Invalid("tools must be a list of at most %d bytes", maxNodeTools)
+	}
+	g.nodes.SetTools(c.session, slices.Clone(params.Tools))
+	return nodes.Ack{OK: true}, nil
+}
+
+// acknowledge answers a report for which we have no use, since OpenClaw's node host logs a refusal.
+func acknowledge(context.Context, *client, []byte) (any, error) { return nodes.Ack{OK: true}, nil }

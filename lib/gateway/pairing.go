@@ -5,8 +5,24 @@ import (
 	"slices"
 
 	"ockit/lib/auth"
+	"ockit/lib/config"
 	"ockit/lib/nodes"
 )
+
+// pairingFeature has both approvals of a node, and their revocation.
+func (g *Gateway) pairingFeature(*config.Config) (feature, error) {
+	return feature{methods: map[string]method{
+		"device.pair.list":    {auth.ScopePairing, typed(g.listDevices)},
+		"device.pair.approve": {auth.ScopePairing, typed(g.approveDevice)},
+		"device.pair.reject":  {auth.ScopePairing, typed(g.rejectDevice)},
+		"device.pair.remove":  {auth.ScopePairing, typed(g.removeDevice)},
+		"device.token.revoke": {auth.ScopePairing, typed(g.revokeToken)},
+		"node.pair.list":      {auth.ScopePairing, typed(g.listNodePairings)},
+		"node.pair.approve":   {auth.ScopePairing, typed(g.approveNode)},
+		"node.pair.reject":    {auth.ScopePairing, typed(g.rejectNode)},
+		"node.pair.remove":    {auth.ScopePairing, typed(g.removeNode)},
+	}}, nil
+}
 
 // Decision is the params of an approval or a rejection.
 type Decision struct {

@@ -90,8 +90,15 @@ func (g *Gateway) reload(path string) error {
 	if err != nil {
 		return err
 	}
+	steps, err := g.prepareFeatures(cfg)
+	if err != nil {
+		return err
+	}
 	if err := g.kit.Reload(cfg); err != nil {
 		return err
+	}
+	for _, apply := range steps {
+		apply()
 	}
 	if err := g.adopt(next); err != nil {
 		log.Printf("record the gateway's address: %v", err)

@@ -22,6 +22,9 @@ var errDraining = &wire.Error{Code: wire.CodeUnavailable, Message: "the gateway 
 // client is an admitted connection.
 type client struct {
 	peer          *wire.Peer
+	connID        string
+	program       wire.Client // as it describes itself
+	caps          []string    // likewise
 	role          string
 	scopes        auth.Scopes
 	deviceID      string         // "" for a local operator without a key
@@ -46,6 +49,7 @@ func (g *Gateway) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if c == nil {
 		return
 	}
+	defer g.audience.leave(c)
 	defer context.AfterFunc(c.valid, func() { peer.Close(wire.ClosePolicy, "the gateway's token has changed") })()
 	var running sync.WaitGroup
 	err = g.converse(c, &running)

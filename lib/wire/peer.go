@@ -133,6 +133,18 @@ func (p *Peer) Emit(event string, payload any) error {
 	return p.enqueue(outgoing{Type: TypeEvent, Event: event, Payload: payload})
 }
 
+// Notice is an event for many clients, whose queues share its bytes.
+type Notice struct{ frame []byte }
+
+// NewNotice encodes an event. It fails only for a payload that no frame can hold.
+func NewNotice(event string, payload any) (Notice, error) {
+	frame, err := outgoing{Type: TypeEvent, Event: event, Payload: payload}.encode()
+	return Notice{frame}, err
+}
+
+// Notify sends a notice.
+func (p *Peer) Notify(n Notice) { p.push(n.frame) }
+
 // Room waits until the client has read most of what was sent to it.
 func (p *Peer) Room(ctx context.Context) error {
 	p.mu.Lock()
@@ -165,13 +177,25 @@ func (p *Peer) Close(status websocket.StatusCode, reason string) {
 // Wait returns when the connection has ended.
 func (p *Peer) Wait() { p.writing.Wait() }
 
-func (p *Peer) enqueue(f outgoing) error {
+func (f outgoing) encode() ([]byte, error) {
 	data, err := jscompat.Stringify(f)
 	if err != nil {
-		return Invalid("cannot encode the message: %v", err)
+		return nil, Invalid("cannot encode the message: %v", err)
 	} else if len(data) > MaxPayload {
-		return Invalid("a message of %d bytes is over the limit of %d", len(data), MaxPayload)
+		return nil, Invalid("a message of %d bytes is over the limit of %d", len(data), MaxPayload)
 	}
+	return data, nil
+}
+
+func (p *Peer) enqueue(f outgoing) error {
+	data, err := f.encode()
+	if err == nil {
+		p.push(data)
+	}
+	return err
+}
+
+func (p *Peer) push(data []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
@@ -185,7 +209,6 @@ func (p *Peer) enqueue(f outgoing) error {
 		}
 		p.signal()
 	}
-	return nil
 }
 
 func (p *Peer) signal() {
