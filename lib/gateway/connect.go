@@ -55,11 +55,10 @@ func (g *Gateway) hello(c *client, deviceToken string) *hello {
 	h.Server.Version, h.Server.ConnID = cli.Version, c.connID
 	h.Features.Methods = slices.Sorted(maps.Keys(g.methods))
 	h.Features.Events = slices.AppendSeq([]string{
-		wire.EventChallenge, wire.EventTick, eventShutdown, wire.EventPairResolved,
+		wire.EventChallenge, wire.EventTick, eventShutdown,
 		wire.EventInvokeRequest, wire.EventInvokeInput, wire.EventInvokeCancel,
 	}, maps.Keys(g.events))
 	slices.Sort(h.Features.Events)
-	h.Features.Events = slices.Compact(h.Features.Events)
 	h.Snapshot.UptimeMs = time.Since(g.started).Milliseconds()
 	h.Auth.Role, h.Auth.Scopes, h.Auth.DeviceToken = c.role, c.scopes, deviceToken
 	h.Policy.MaxPayload, h.Policy.MaxBufferedBytes, h.Policy.TickIntervalMs = wire.MaxPayload, wire.MaxBuffered, wire.Tick.Milliseconds()

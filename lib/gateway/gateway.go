@@ -82,7 +82,7 @@ func Open(options Options) (_ *Gateway, err error) {
 			g.close()
 		}
 	}()
-	if g.nodes, err = nodes.Open(g.home, func() { g.kit.NodesChanged() }); err != nil {
+	if g.nodes, err = nodes.Open(g.home, func() { g.kit.NodesChanged() }, g.broadcast); err != nil {
 		return nil, err
 	}
 	if g.kit, err = kit.New(cfg, kit.Options{Workspace: options.Workspace, StateDir: string(options.State), Nodes: g.nodes}); err != nil {

@@ -25,6 +25,13 @@ type method struct {
 // handler serves one request of c. ctx ends with the connection. An error that is no *wire.Error is UNAVAILABLE.
 type handler func(ctx context.Context, c *client, params []byte) (payload any, err error)
 
+// twice is the payload of a method that answers its request two times: with accepted at once, and then with
+// the outcome of final. The call counts as under way until then.
+type twice struct {
+	accepted any
+	final    func() (any, error)
+}
+
 // typed makes a handler of a function with its own types of params and payload.
 func typed[P, R any](serve func(context.Context, *client, P) (R, error)) handler {
 	return func(ctx context.Context, c *client, text []byte) (any, error) {

@@ -7,6 +7,7 @@ import (
 	"ockit/lib/auth"
 	"ockit/lib/config"
 	"ockit/lib/nodes"
+	"ockit/lib/wire"
 )
 
 // pairingFeature has both approvals of a node, and their revocation.
@@ -21,6 +22,11 @@ func (g *Gateway) pairingFeature(*config.Config) (feature, error) {
 		"node.pair.approve":   {auth.ScopePairing, typed(g.approveNode)},
 		"node.pair.reject":    {auth.ScopePairing, typed(g.rejectNode)},
 		"node.pair.remove":    {auth.ScopePairing, typed(g.removeNode)},
+	}, events: map[string]string{
+		nodes.EventDeviceRequested: auth.ScopePairing,
+		nodes.EventDeviceResolved:  auth.ScopePairing,
+		nodes.EventNodeRequested:   auth.ScopePairing,
+		wire.EventPairResolved:     auth.ScopePairing,
 	}}, nil
 }
 

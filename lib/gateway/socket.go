@@ -71,6 +71,10 @@ func (g *Gateway) converse(c *client, running *sync.WaitGroup) error {
 		m, err := g.permitted(c, request.Method)
 		answer := func() {
 			payload, err := m.serve(ctx, c, request.Params)
+			if both, ok := payload.(twice); ok && err == nil {
+				c.peer.Respond(request.ID, both.accepted, nil)
+				payload, err = both.final()
+			}
 			c.peer.Respond(request.ID, payload, refusal(err))
 		}
 		switch {

@@ -73,9 +73,11 @@ func (r *Registry) resolve(requestID, decision string, act func(NodeRequest) err
 		}
 		delete(r.nodeRequests, id)
 		r.publish()
+		resolved := wire.PairResolved{RequestID: requestID, NodeID: id, Decision: decision, TS: now()}
+		r.notify(wire.EventPairResolved, resolved)
 		for s := range r.sessions {
 			if s.login.Device.ID == id && s.login.Role == auth.RoleNode {
-				_ = s.peer.Emit(wire.EventPairResolved, wire.PairResolved{RequestID: requestID, NodeID: id, Decision: decision, TS: now()})
+				_ = s.peer.Emit(wire.EventPairResolved, resolved)
 			}
 		}
 		return request, nil

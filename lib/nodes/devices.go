@@ -51,6 +51,13 @@ type DeviceRequest struct {
 	TS          int64    `json:"ts"`
 }
 
+type deviceResolved struct {
+	RequestID string `json:"requestId"`
+	DeviceID  string `json:"deviceId"`
+	Decision  string `json:"decision"`
+	TS        int64  `json:"ts"`
+}
+
 // Paired describes a paired device, without its tokens.
 type Paired struct {
 	DeviceID     string   `json:"deviceId"`
@@ -131,6 +138,7 @@ func (r *Registry) file(request DeviceRequest) string {
 		request = earlier
 	} else {
 		request.RequestID = newID()
+		r.notify(EventDeviceRequested, request)
 		log.Printf("device %s at %s asks to be a %s; to approve: oc-gateway pair approve %s",
 			label(request.DisplayName, request.DeviceID), request.RemoteIP, request.Role, request.RequestID)
 	}
@@ -171,9 +179,17 @@ func (r *Registry) grant(request DeviceRequest) error {
 		}
 	})
 	if err == nil {
-		r.take(request.sameDevice)
+		r.settle(request.sameDevice, "approved")
 	}
 	return err
+}
+
+// settle takes the request that matches, and tells the operators what became of it.
+func (r *Registry) settle(matches func(DeviceRequest) bool, decision string) (request DeviceRequest, ok bool) {
+	if request, ok = r.take(matches); ok {
+		r.notify(EventDeviceResolved, deviceResolved{request.RequestID, request.DeviceID, decision, now()})
+	}
+	return request, ok
 }
 
 // Devices lists the devices that wait and those that are paired.
@@ -216,7 +232,7 @@ func (r *Registry) ApproveDevice(requestID string, approver auth.Scopes) (Paired
 func (r *Registry) RejectDevice(requestID string) (DeviceRequest, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	request, ok := r.take(func(q DeviceRequest) bool { return q.RequestID == requestID })
+	request, ok := r.settle(func(q DeviceRequest) bool { return q.RequestID == requestID }, "rejected")
 	if !ok {
 		return request, errUnknownRequest
 	}

@@ -23,6 +23,7 @@ import (
 type Registry struct {
 	home    *auth.Home
 	changed func()
+	notify  func(event string, payload any)
 	// online is replaced on each change, so that an invoke never waits for the disk.
 	online atomic.Pointer[map[string]usable]
 
@@ -60,9 +61,17 @@ type Login struct {
 	Trusted bool
 }
 
-// Open reads the pairings in home. changed is called, and must not block, whenever the usable nodes may differ.
-func Open(home *auth.Home, changed func()) (*Registry, error) {
-	r := &Registry{home: home, changed: changed, nodeRequests: map[string]NodeRequest{}, sessions: map[*Session]bool{}}
+// The events of pairing, for operators. The node itself also hears wire.EventPairResolved.
+const (
+	EventDeviceRequested = "device.pair.requested"
+	EventDeviceResolved  = "device.pair.resolved"
+	EventNodeRequested   = "node.pair.requested"
+)
+
+// Open reads the pairings in home. changed is called whenever the usable nodes may differ, and notify with
+// each event of pairing. Neither may block, or call the Registry.
+func Open(home *auth.Home, changed func(), notify func(event string, payload any)) (*Registry, error) {
+	r := &Registry{home: home, changed: changed, notify: notify, nodeRequests: map[string]NodeRequest{}, sessions: map[*Session]bool{}}
 	r.online.Store(&map[string]usable{})
 	return r, r.load()
 }
@@ -206,6 +215,7 @@ func (r *Registry) review(s *Session) {
 		Caps: s.login.Caps, Commands: s.admitted, RequiredApproveScopes: approverScopes(s.admitted), TS: now(),
 	}
 	r.nodeRequests[id] = request
+	r.notify(EventNodeRequested, request)
 	log.Printf("node %s offers %d commands, of which the configuration allows %q; to approve: oc-gateway pair approve %s",
 		s, len(s.login.Commands), s.admitted, request.RequestID)
 }
