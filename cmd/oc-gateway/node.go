@@ -37,7 +37,7 @@ type nodeCmd struct {
 
 	ReadOnly     bool     `group:"Access" xor:"writing" help:"Refuse every write."`
 	AllowRead    []string `group:"Access" sep:"none" placeholder:"DIR" help:"Let the Gateway read this folder too. May repeat."`
-	AllowInstall bool     `group:"Access" xor:"writing" help:"Let the Gateway install skills' dependencies, which runs package managers."`
+	AllowInstall bool     `group:"Access" xor:"writing" help:"Let the Gateway install skills and their dependencies, which runs package managers."`
 
 	Name     string `placeholder:"NAME" help:"The name that the Gateway shows. The default is the host name."`
 	StateDir string `placeholder:"DIR" help:"Where the device key and tokens are kept. The default is $$XDG_STATE_HOME/ockit."`

@@ -21,14 +21,14 @@ import (
 type command func(ctx context.Context, params string, stream *wire.Stream) (any, error)
 
 // commandsFor returns all that the node offers. A read-only node declares the writing commands too, and
-// refuses them, so that changing the option needs no new approval.
+// refuses them, so that changing the option needs no new approval. Installing skills does need one.
 func (n *node) commandsFor(workspaces []*workspace.Local) (map[string]command, error) {
 	f, err := n.fileService()
 	if err == nil {
 		err = n.checkReach(f, workspaces[0].Programs())
 	}
 	w := &workers.Service{Workspaces: workspaces, ReadOnly: n.ReadOnly, AllowInstall: n.AllowInstall}
-	return map[string]command{
+	commands := map[string]command{
 		"workspace.memory": typed(w.Memory),
 		"workspace.skills": typed(w.Skills),
 		"file.stat":        typed(f.Stat),
@@ -37,7 +37,11 @@ func (n *node) commandsFor(workspaces []*workspace.Local) (map[string]command, e
 		"file.create":      typed(f.Create),
 		"dir.list":         typed(f.List),
 		"dir.fetch":        typed(f.FetchTree),
-	}, err
+	}
+	if n.AllowInstall {
+		commands[workspace.ChangeCommand] = typed(skillChanger{workspaces, string(n.State)}.change)
+	}
+	return commands, err
 }
 
 func typed[P, R any](serve func(context.Context, P, *wire.Stream) (R, error)) command {

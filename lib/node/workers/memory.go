@@ -10,6 +10,7 @@ import (
 	"ockit/lib/safefs"
 	"ockit/lib/wire"
 	"ockit/lib/workspace"
+	"ockit/lib/workspace/grants"
 )
 
 // readOnlyReply is the worker's own way to fail. On EROFS the Gateway skips a rewrite of MEMORY.md,
@@ -77,40 +78,8 @@ func readMemoryRequest(p Params) (access, error) {
 	if err := parseRequest(p, &r); err != nil {
 		return access{}, err
 	}
-	switch r.Operation.Value {
-	case "list":
-		return access{extra: r.ExtraPaths}, nil
-	case "inspect", "readForIndexing":
-		return access{paths: []string{r.FilePath.Value}}, nil
-	case "read":
-		read := r.Params.Value
-		return access{paths: []string{jscompat.Trim(read.RelPath.Value)}, extra: read.ExtraPaths}, nil
-	case "multimodal":
-		if r.Entry == nil {
-			return access{}, errors.New(`multimodal needs an "entry"`)
-		}
-		return access{paths: []string{r.Entry.AbsPath}}, nil
-	case "maintenance":
-		return maintenanceAccess(&r)
-	}
-	return access{}, fmt.Errorf("unknown memory operation %q", r.Operation.Value)
-}
-
-func maintenanceAccess(r *api.Request) (access, error) {
-	path := func(i int) string { return api.Arg[string](r, i).Value }
-	switch r.Method.Value {
-	case "resolveDreamsPath":
-		return access{}, nil
-	case "readFile", "stat", "listDirectory", "readDreams", "resolveWritePath":
-		return access{paths: []string{path(0)}}, nil
-	case "mkdir", "writeDreams", "replaceReport", "appendCorpus":
-		return access{paths: []string{path(0)}, writes: true}, nil
-	case "rename":
-		return access{paths: []string{path(0), path(1)}, writes: true}, nil
-	case "commitContent":
-		return access{paths: []string{api.Arg[api.Commit](r, 0).Value.FilePath.Value}, writes: true}, nil
-	}
-	return access{}, fmt.Errorf("unknown memory maintenance method %q", r.Method.Value)
+	paths, extra, writes, err := grants.Touches(&r)
+	return access{paths, extra, writes}, err
 }
 
 func parseRequest(p Params, v any) error {

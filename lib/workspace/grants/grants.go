@@ -29,6 +29,13 @@ type Policy struct {
 	Nodes         map[string]Rules `json:"nodes"`
 }
 
+// ForNode is the resourceReadPolicy of an invoke. The gateway has chosen the node's entry, trimmed the globs
+// and expanded "~".
+type ForNode struct {
+	NodeID string `json:"nodeId"`
+	Policy Policy `json:"pluginConfig"`
+}
+
 // Grants is compiled Rules. Only standing grants count: what would need a prompt is denied.
 type Grants struct{ read, write, deny globs }
 

@@ -29,17 +29,12 @@ const (
 
 // workerParams is the params of workspace.memory and workspace.skills.
 type workerParams struct {
-	WorkspaceDir  string      `json:"workspaceDir"`
-	Request       string      `json:"request"`
-	Watch         bool        `json:"watch"`
-	MaxReplyBytes int64       `json:"maxReplyBytes,omitzero"`
-	Operation     string      `json:"operation,omitzero"`
-	ReadPolicy    *readPolicy `json:"resourceReadPolicy,omitzero"`
-}
-
-type readPolicy struct {
-	NodeID       string        `json:"nodeId"`
-	PluginConfig grants.Policy `json:"pluginConfig"`
+	WorkspaceDir  string          `json:"workspaceDir"`
+	Request       string          `json:"request"`
+	Watch         bool            `json:"watch"`
+	MaxReplyBytes int64           `json:"maxReplyBytes,omitzero"`
+	Operation     string          `json:"operation,omitzero"`
+	ReadPolicy    *grants.ForNode `json:"resourceReadPolicy,omitzero"`
 }
 
 // Memory answers one request of the node's memory worker. A listing holds only the notes that may be read.
@@ -87,7 +82,8 @@ func (w *Workspace) Skills(ctx context.Context, operation, request string) ([]by
 	}
 	p := workerParams{Operation: operation, Request: request, MaxReplyBytes: rules.MaxBytes}
 	if operation == "discovery" || operation == "readResources" { // only the node learns which files these read
-		p.ReadPolicy = &readPolicy{w.NodeID, grants.Policy{PolicyVersion: grants.Version, Nodes: map[string]grants.Rules{w.NodeID: rules.Rules}}}
+		own := map[string]grants.Rules{w.NodeID: rules.Rules}
+		p.ReadPolicy = &grants.ForNode{NodeID: w.NodeID, Policy: grants.Policy{PolicyVersion: grants.Version, Nodes: own}}
 	}
 	return w.ask(ctx, "workspace.skills", p)
 }
