@@ -56,7 +56,7 @@ type Request struct {
 	// MemoryTools names the memory tools that the model has. With any, MEMORY.md is referred to and not included.
 	MemoryTools []string
 	// ProjectPath, if set, turns a file's name in the workspace into the path at which the model sees it.
-	// As in OpenClaw, a root AGENTS.md that it puts elsewhere is part of the Project, and leaves no Instructions.
+	// In a Full context, as in OpenClaw, a root AGENTS.md that it puts elsewhere is part of the Project.
 	ProjectPath func(name string) string
 }
 
@@ -84,16 +84,6 @@ type Text struct {
 // Render returns the document under a heading of its path.
 func (t Text) Render() string { return "## " + t.Path + "\n\n" + t.Content }
 
-// InstructionSnapshot renders the root AGENTS.md of the workspace at dir, if it is among texts.
-func InstructionSnapshot(texts []Text, dir string) string {
-	for _, t := range texts {
-		if t.Path == path.Join(dir, Agents) {
-			return t.Render()
-		}
-	}
-	return ""
-}
-
 // Prepare reads the documents. Any failure but a refusal of an optional one is an error, and may be tried again.
 func (d *Documents) Prepare(ctx context.Context, r Request) (*Context, error) {
 	c := &Context{Scope: r.Scope, WorkspaceDir: d.Access.Root()}
@@ -109,11 +99,12 @@ func (d *Documents) Prepare(ctx context.Context, r Request) (*Context, error) {
 	budget := newBudget(d.Budget)
 	for _, name := range chosen {
 		content, err := d.text(ctx, name)
-		if errors.Is(err, workspace.ErrRefused) && name != Agents {
+		switch {
+		case errors.Is(err, workspace.ErrRefused) && name != Agents:
 			c.Warnings = append(c.Warnings, fmt.Sprintf("left out %s: %v", name, err))
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else if content != "" {
+		case content != "":
 			c.add(name, Text{Path: d.path(name), Content: content}, r, budget)
 		}
 	}
@@ -132,10 +123,10 @@ func (c *Context) add(name string, t Text, r Request, b *budget) {
 	if t.Content, warning = b.spend(name, t.Content); warning != "" {
 		c.Warnings, t.Truncated = append(c.Warnings, warning), true
 	}
-	switch snapshot := InstructionSnapshot([]Text{t}, c.WorkspaceDir); {
+	switch {
 	case t.Content == "":
-	case snapshot != "":
-		c.Instructions = snapshot
+	case name == Agents && (r.Scope == InstructionsOnly || t.Path == path.Join(c.WorkspaceDir, Agents)):
+		c.Instructions = t.Render()
 	case slices.Contains(names[1:4], path.Base(name)):
 		c.Persona = append(c.Persona, t)
 	default:
