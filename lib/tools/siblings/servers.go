@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,10 +50,23 @@ func Entries(cfg *config.Config) (entries []Entry, err error) {
 	taken := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(keys.MCP.Servers)) {
 		if entry := keys.MCP.Servers[name]; entry["enabled"].Kind() != 'f' && entry["disabled"].Kind() != 't' {
-			entries = append(entries, Entry{name, prefix(name, taken), jsonrpc.Encode(entry)})
+			entries = append(entries, Entry{name, prefix(name, taken), protect(cfg, jsonrpc.Encode(entry))})
 		}
 	}
 	return entries, nil
+}
+
+var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[A-Z_][A-Z0-9_]*\}`) })
+
+// protect keeps the proxy from expanding a ${VAR} that the user escaped. One that is left for want of
+// a value stays open, so that the proxy names it in an error.
+func protect(cfg *config.Config, entry jsonrpc.Raw) jsonrpc.Raw {
+	return reference().ReplaceAllFunc(entry, func(ref []byte) []byte {
+		if cfg.Getenv(strings.Trim(string(ref), "${}")) == "" {
+			return ref
+		}
+		return append([]byte("$"), ref...)
+	})
 }
 
 // prefix follows OpenClaw's rule, because policies spell it.
@@ -81,7 +96,6 @@ type Server struct {
 	listed   atomic.Pointer[listing]
 	revision atomic.Int64
 	missed   atomic.Bool // a listing has had to leave the server out
-
 }
 
 type listing struct {
