@@ -48,8 +48,9 @@ func watchWire(ws *memory.Workspace) error {
 	}
 	settings := request.Settings
 	return worker.WireWatch{
-		Scan:     ws.Scan(memory.Sources{ExtraPaths: settings.ExtraPaths, Multimodal: settings.Multimodal}),
-		Debounce: time.Duration(settings.Sync.WatchDebounceMs) * time.Millisecond,
+		Scan:      ws.Scan(memory.Sources{ExtraPaths: settings.ExtraPaths, Multimodal: settings.Multimodal}),
+		Debounce:  time.Duration(settings.Sync.WatchDebounceMs) * time.Millisecond,
+		Available: request.Available,
 	}.Serve(in, os.Stdout)
 }
 

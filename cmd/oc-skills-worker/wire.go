@@ -175,15 +175,18 @@ func (h host) watch(in *jsonl.Reader) error {
 	if err != nil {
 		return fmt.Errorf("read the request: %w", err)
 	}
-	var request catalog.DiscoveryRequest
+	var request struct {
+		catalog.DiscoveryRequest
+		Available bool `json:"available"` // the caller understands that line
+	}
 	if err = worker.ParseObject(line, &request); err == nil {
-		err = h.admit(&request)
+		err = h.admit(&request.DiscoveryRequest)
 	}
 	if err != nil {
 		return err
 	}
-	watcher := h.reader().Watcher(request, warn)
-	return worker.WireWatch{Scan: watcher.Scan, Debounce: wireDebounce, Announce: true}.Serve(in, os.Stdout)
+	watcher := h.reader().Watcher(request.DiscoveryRequest, warn)
+	return worker.WireWatch{Scan: watcher.Scan, Debounce: wireDebounce, Announce: true, Available: request.Available}.Serve(in, os.Stdout)
 }
 
 // warnOf gives a line on stderr to each skill that is left out or may be misread, and returns the former.

@@ -15,14 +15,17 @@ import (
 // the coarse clock that stamps files.
 var spawned = time.Now().Add(-20 * time.Millisecond)
 
-// WireWatch is the watch that OpenClaw subscribes to. It writes only "change" and "unavailable",
-// because a 2026.9.6 Gateway ends the subscription on any other line.
+// WireWatch is the watch that OpenClaw subscribes to. Unless asked for more, it writes only "change" and
+// "unavailable", because a 2026.9.6 Gateway ends the subscription on any other line.
 type WireWatch struct {
 	Scan     watch.Scan
 	Debounce time.Duration
 	// Announce writes a "change" as soon as the watches are in place. Otherwise one comes then only if
-	// files changed while the process started, since the caller cannot tell when watching began.
+	// files changed while the process started, for a caller that cannot tell when watching began.
 	Announce bool
+	// Available writes "available" once the watches are in place, and again when an outage is over and what
+	// changed meanwhile has been reported.
+	Available bool
 }
 
 // Serve watches until in ends. The caller has read the request from it, and any further line is an error.
@@ -39,8 +42,13 @@ func (w WireWatch) Serve(in *jsonl.Reader, out io.Writer) error {
 				return err
 			}
 		}
-		if !first || w.Announce || update.Newest.After(spawned) && w.settle(ctx) {
+		if !first || w.Announce || !w.Available && update.Newest.After(spawned) && w.settle(ctx) {
 			if err := lines.Encode("change"); err != nil {
+				return err
+			}
+		}
+		if w.Available && update.Err == nil && (first || failing) {
+			if err := lines.Encode("available"); err != nil {
 				return err
 			}
 		}

@@ -30,6 +30,8 @@ type WatchRequest struct {
 			WatchDebounceMs float64 `json:"watchDebounceMs"`
 		} `json:"sync"`
 	} `json:"settings"`
+	// Available declares that the caller understands the line "available".
+	Available bool `json:"available,omitzero"`
 }
 
 // Loose is a field whose wrong type OpenClaw does not refuse when it reads the request.

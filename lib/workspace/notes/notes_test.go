@@ -95,7 +95,7 @@ func TestWatch(t *testing.T) {
 			want.Path = "../shared/a.md"
 		}
 		err := c.Watch(ctx, func(e notes.Event) {
-			if e.Kind == notes.Ready {
+			if e.Kind == notes.Ready || e.Kind == notes.Available {
 				ready = true
 				clitest.Write(t, c.Dir, clitest.Files{"../shared/a.md": "edited"})
 			} else if ready && e == want {

@@ -14,7 +14,7 @@ import (
 const (
 	// wireDebounceMs is short of OpenClaw's 1,500, because searches miss an edit for that long.
 	wireDebounceMs = 250
-	// wireStartup is when a wire watch is taken to be in place, since it never says so.
+	// wireStartup is when OpenClaw's watch is taken to be in place, since it never says so.
 	wireStartup = 5 * time.Second
 )
 
@@ -41,7 +41,7 @@ func (c *Client) Watch(ctx context.Context, report func(Event)) error {
 	if c.Streams != nil {
 		return c.Streams.watch(ctx, c.ExtraPaths, report)
 	}
-	var r api.WatchRequest
+	r := api.WatchRequest{Available: true}
 	r.Settings.ExtraPaths, r.Settings.Sync.WatchDebounceMs = c.ExtraPaths, wireDebounceMs
 	r.Settings.Multimodal.MaxFileBytes = new(0.0)
 	request, err := jscompat.Stringify(r)
@@ -56,9 +56,9 @@ func (c *Client) Watch(ctx context.Context, report func(Event)) error {
 
 // wireWatch turns the lines of OpenClaw's form into events.
 type wireWatch struct {
-	mu      sync.Mutex
-	report  func(Event)
-	failing bool
+	mu     sync.Mutex
+	report func(Event)
+	known  bool // the watch has said whether it covers the notes
 }
 
 func (w *wireWatch) line(line []byte) error {
@@ -75,9 +75,9 @@ func (w *wireWatch) line(line []byte) error {
 func (w *wireWatch) send(kind EventKind) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if kind == Ready && w.failing {
+	if kind == Ready && w.known {
 		return
 	}
-	w.failing = kind == Unavailable || w.failing && kind != Available
+	w.known = w.known || kind != Change
 	w.report(Event{Kind: kind})
 }

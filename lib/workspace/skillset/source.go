@@ -101,7 +101,7 @@ func (s *source) invalidate() {
 }
 
 func (s *source) follow() {
-	request := jsonrpc.Set(nil, jsonrpc.Encode(s.plan()), "sourcePlan")
+	request := jsonrpc.Set(jsonrpc.Raw(`{"available":true}`), jsonrpc.Encode(s.plan()), "sourcePlan")
 	if err := s.workers.Watch(s.life, workspace.Skills, string(request), s.notice); s.life.Err() == nil {
 		log.Printf("a watch of skills ended: %v", err)
 	}
