@@ -57,14 +57,24 @@ type Set struct {
 	Sources []Source
 }
 
+// policy returns the Set's policy, as the caller's identity narrows it.
+func (s *Set) policy(ctx context.Context) Policy {
+	policy := slices.Clip(s.Policy)
+	for _, only := range IdentityOf(ctx).Only {
+		policy = append(policy, layer{allow: append([]string{}, lower(only)...)})
+	}
+	return policy
+}
+
 // List describes the tools that may be called. A source that fails or is slow is left out, and is in the error.
 func (s *Set) List(ctx context.Context) (listed []mcp.Tool, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, listPatience, errors.New("it is still starting"))
 	defer cancel()
+	policy := s.policy(ctx)
 	found, failures := make([][]*Tool, len(s.Sources)), make([]error, len(s.Sources))
 	var asking sync.WaitGroup
 	for i, source := range s.Sources {
-		if s.Policy.reaches(source) {
+		if policy.reaches(source) {
 			asking.Go(func() { found[i], failures[i] = source.List(ctx) })
 		}
 	}
@@ -73,7 +83,7 @@ func (s *Set) List(ctx context.Context) (listed []mcp.Tool, err error) {
 	for i, source := range s.Sources {
 		for _, t := range found[i] {
 			described := t.Tool
-			if described.Name = source.Prefix + t.Name; !taken[described.Name] && s.Policy.allows(source, t) {
+			if described.Name = source.Prefix + t.Name; !taken[described.Name] && policy.allows(source, t) {
 				listed, taken[described.Name] = append(listed, described), true
 			}
 		}
@@ -122,17 +132,17 @@ var errLate = errors.New("the tool's time is up")
 
 // find starts no source but the one that may have the tool. To a caller, a denied tool does not exist.
 func (s *Set) find(ctx context.Context, name string) (*Tool, error) {
-	absent := &Error{NotFound, "Tool not available: " + name}
+	absent, policy := &Error{NotFound, "Tool not available: " + name}, s.policy(ctx)
 	for _, source := range s.Sources {
 		own, prefixed := strings.CutPrefix(name, source.Prefix)
-		if !prefixed || !s.Policy.reaches(source) {
+		if !prefixed || !policy.reaches(source) {
 			continue
 		}
 		tools, err := source.List(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(tools, func(t *Tool) bool { return t.Name == own }); i >= 0 && s.Policy.allows(source, tools[i]) {
+		if i := slices.IndexFunc(tools, func(t *Tool) bool { return t.Name == own }); i >= 0 && policy.allows(source, tools[i]) {
 			return tools[i], nil
 		} else if i >= 0 {
 			return nil, Hint(absent, "the tool policy denies it: see tools.profile, tools.allow, tools.deny and gateway.tools.deny")
