@@ -25,9 +25,9 @@ const (
 
 // Query is the arguments of memory_search. What is unset comes from the Settings.
 type Query struct {
-	Text       string   `json:"query"`
-	MaxResults int      `json:"maxResults"`
-	MinScore   *float64 `json:"minScore"`
+	Text       string
+	MaxResults int
+	MinScore   *float64
 }
 
 // Response is the result of memory_search.

@@ -97,7 +97,16 @@ type failure struct {
 	Error  string `json:"error"`
 }
 
-func (m Memory) search(ctx context.Context, q recall.Query) (any, error) {
+// The counts of the arguments are float64, because 2.0 is an integer to JSON Schema.
+
+type searchArgs struct {
+	Query      string   `json:"query"`
+	MaxResults float64  `json:"maxResults"`
+	MinScore   *float64 `json:"minScore"`
+}
+
+func (m Memory) search(ctx context.Context, a searchArgs) (any, error) {
+	q := recall.Query{Text: a.Query, MaxResults: int(a.MaxResults), MinScore: a.MinScore}
 	if jscompat.Trim(q.Text) == "" || len(q.Text) > recall.MaxQueryBytes {
 		return nil, workspace.Refuse("query must be some text of at most %d bytes", recall.MaxQueryBytes)
 	}
@@ -106,7 +115,7 @@ func (m Memory) search(ctx context.Context, q recall.Query) (any, error) {
 
 type getArgs struct {
 	Path  string  `json:"path"`
-	From  float64 `json:"from"` // JSON has no integers: 2.0 is one too
+	From  float64 `json:"from"`
 	Lines float64 `json:"lines"`
 }
 

@@ -96,10 +96,12 @@ func (d descriptor) tool(nodes remote.Nodes) *tools.Tool {
 			args = jsonrpc.Set(jsonrpc.Encode(d.MCP), args, "arguments")
 		}
 		payload, err := nodes.Invoke(ctx, d.node.ID, d.Command, args, nil)
-		if err != nil {
-			return nil, fmt.Errorf("%s on node %.12s: %w", d.Command, d.node.ID, err)
+		if err == nil {
+			return resultOf(payload)
+		} else if _, connected := nodes.Node(d.node.ID); !connected {
+			return nil, &tools.Error{Type: tools.Unavailable, Message: fmt.Sprintf("node %.12s has disconnected", d.node.ID)}
 		}
-		return resultOf(payload)
+		return nil, fmt.Errorf("%s on node %.12s: %w", d.Command, d.node.ID, err)
 	}
 	return t
 }

@@ -39,8 +39,8 @@ Every tool is also MCP.<server>.<camelCaseName>({ ... }), which returns { conten
 Servers: `
 
 	// global defines one of our tools as a function of the cell, as it is in OpenClaw.
-	global = `globalThis.%s = async (input) => { const r = await MCP.` + Own + `.%s(input); ` +
-		`if (r.isError) throw new Error(r.content[0].text); return r.structuredContent; }; `
+	global = `globalThis.%[1]s = async (input) => { const r = await MCP.` + Own + `?.%[2]s?.(input); ` +
+		`if (!r) throw new Error("Tool not available: %[1]s"); if (r.isError) throw new Error(r.content[0].text); return r.structuredContent; }; `
 )
 
 // CodeModeSettings is what a configuration says about an agent's cells.

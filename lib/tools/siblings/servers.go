@@ -146,10 +146,12 @@ func (s *Server) list(ctx context.Context) ([]*tools.Tool, error) {
 	for _, d := range described {
 		l.tools = append(l.tools, &tools.Tool{Tool: d, Timeout: callLimit, Run: func(ctx context.Context, args jsonrpc.Raw) (tools.Result, error) {
 			result, err := client.CallTool(ctx, d.Name, args)
-			if err != nil {
-				return nil, s.blame(err)
+			if err == nil {
+				return tools.Result(result), nil
+			} else if exited(err) {
+				client.Closed(err) // the proxy is about to follow, and the next call must not find it
 			}
-			return tools.Result(result), nil
+			return nil, s.blame(err)
 		}})
 	}
 	s.listed.Store(l)
@@ -158,9 +160,15 @@ func (s *Server) list(ctx context.Context) ([]*tools.Tool, error) {
 
 // blame keeps what a dying server printed, which may hold its secrets, for the operator.
 func (s *Server) blame(err error) error {
-	if _, exited := errors.AsType[*mcp.ExitError](err); exited || strings.HasPrefix(err.Error(), "server exited") {
+	if exited(err) {
 		return tools.Hint(&tools.Error{Type: tools.Unavailable, Message: fmt.Sprintf("MCP server %q has ended", s.Name)},
 			fmt.Sprintf("check mcp.servers.%s: %v", s.Name, err))
 	}
 	return fmt.Errorf("MCP server %q: %w", s.Name, err)
+}
+
+// exited reports the end of the proxy, or its word that the server has ended.
+func exited(err error) bool {
+	_, proxy := errors.AsType[*mcp.ExitError](err)
+	return proxy || strings.HasPrefix(err.Error(), "server exited")
 }
