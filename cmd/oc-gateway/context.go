@@ -34,7 +34,7 @@ Examples:
 }
 
 func (c *contextCmd) Run() error {
-	k, err := c.open()
+	k, err := c.open(c.Agent)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,8 @@ type kitFlags struct {
 	StateDir  string `placeholder:"DIR" help:"Where the index is kept. The default is $$XDG_STATE_HOME/ockit."`
 }
 
-func (f kitFlags) open() (*kit.Kit, error) {
+// open gives --workspace to an agent. "" is the default one.
+func (f kitFlags) open(agentID string) (*kit.Kit, error) {
 	cfg, err := config.Load(f.Config)
 	if err != nil {
 		return nil, err
@@ -29,7 +30,7 @@ func (f kitFlags) open() (*kit.Kit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return kit.New(cfg, kit.Options{Workspace: f.Workspace, StateDir: state})
+	return kit.New(cfg, kit.Options{Workspace: f.Workspace, WorkspaceOf: agentID, StateDir: state})
 }
 
 type mcpCmd struct{ kitFlags }
@@ -43,7 +44,7 @@ Example, for a client's configuration:
 }
 
 func (c *mcpCmd) Run() error {
-	k, err := c.open()
+	k, err := c.open("")
 	if err != nil {
 		return err
 	}

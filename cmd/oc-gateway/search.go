@@ -13,16 +13,16 @@ import (
 	"ockit/lib/jsonl"
 	"ockit/lib/memory/settings"
 	"ockit/lib/recall"
-	"ockit/lib/safefs"
 	"ockit/lib/store"
 	"ockit/lib/workspace"
 	"ockit/lib/workspace/notes"
+	"ockit/lib/workspace/remote"
 )
 
 type searchCmd struct {
 	Query []string `arg:"" help:"Some words, or a question."`
 
-	Workspace  string   `default:"." placeholder:"DIR" help:"The workspace. The default is the current folder."`
+	Workspace  string   `placeholder:"DIR" help:"The workspace. The default is the current folder."`
 	MaxResults int      `short:"n" placeholder:"N" help:"Print at most this many passages. The default is 6."`
 	MinScore   *float64 `placeholder:"SCORE" help:"Leave out passages that score less, from 0 to 1. The default is 0.35."`
 	JSON       bool     `help:"Print the result of the tool memory_search."`
@@ -73,13 +73,11 @@ func (c *searchCmd) Run() error {
 }
 
 func (c *searchCmd) open() (opts recall.Options, ws *workspace.Local, err error) {
-	dir, err := safefs.RealPath(c.Workspace)
-	if err != nil {
-		return opts, nil, fmt.Errorf("find the workspace: %w", err)
-	} else if info, _ := safefs.Stat(dir); !info.IsDir() {
-		return opts, nil, fmt.Errorf("the workspace %s is not a folder", c.Workspace)
-	}
 	cfg, err := config.Load(c.Config)
+	if err != nil {
+		return opts, nil, err
+	}
+	dir, err := c.folder(cfg)
 	if err != nil {
 		return opts, nil, err
 	}
@@ -98,6 +96,20 @@ func (c *searchCmd) open() (opts recall.Options, ws *workspace.Local, err error)
 	}
 	opts.Notes, err = notes.Local(ws, own.Sources.ExtraPaths)
 	return opts, ws, err
+}
+
+// folder does not let the current folder stand in for a workspace that is on a node.
+func (c *searchCmd) folder(cfg *config.Config) (string, error) {
+	if c.Workspace != "" {
+		return workspace.Find(c.Workspace)
+	}
+	declared, err := remote.Configure(cfg, nil)
+	if err != nil {
+		return "", err
+	} else if w := declared.Workspaces[cfg.Agent(c.Agent).ID]; w != nil {
+		return "", cli.Hint(w.Ready(), "call its tool memory_search, or pass a --workspace on this machine")
+	}
+	return workspace.Find(".")
 }
 
 func (c *searchCmd) search(opts recall.Options) (recall.Response, error) {

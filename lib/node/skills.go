@@ -2,12 +2,14 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/goccy/go-json/jsontext"
 
+	"ockit/lib/jsonrpc"
 	"ockit/lib/wire"
 	"ockit/lib/workspace"
 )
@@ -15,7 +17,8 @@ import (
 // skillChanger serves ockit.skills, with which our own gateway installs and removes skills.
 //
 // The gateway first sends the archive, which may be empty, as file.create's content is sent. Then each
-// "prepared" line of the worker goes to the gateway, and its decision comes back. The payload is the last line.
+// "prepared" line of the worker goes to the gateway, and its decision comes back. The payload is the last line,
+// or {"refused": REASON} if the request is at fault.
 type skillChanger struct {
 	workspaces []*workspace.Local
 	stateDir   string
@@ -35,12 +38,16 @@ func (s skillChanger) change(ctx context.Context, p changeParams, stream *wire.S
 		return nil, err
 	}
 	access := workspace.LocalAccess{Local: s.workspaces[i], StateDir: s.stateDir}
-	return access.Change(ctx, p.Change, func(prepared []byte) ([]byte, error) {
+	payload, err = access.Change(ctx, p.Change, func(prepared []byte) ([]byte, error) {
 		if err := stream.Send(ctx, prepared); err != nil {
 			return nil, err
 		}
 		return stream.Receive(ctx)
 	})
+	if errors.Is(err, workspace.ErrRefused) {
+		return jsonrpc.Set(nil, jsonrpc.Quote(err.Error()), "refused"), nil
+	}
+	return payload, err
 }
 
 func receiveArchive(ctx context.Context, stream *wire.Stream) (archive []byte, err error) {

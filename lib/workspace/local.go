@@ -5,6 +5,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"slices"
 
@@ -35,6 +36,17 @@ type Local struct {
 	home string
 	busy chan struct{}
 	warm warmPool
+}
+
+// Find returns the real path of a workspace, which must exist.
+func Find(path string) (string, error) {
+	dir, err := safefs.RealPath(path)
+	if err != nil {
+		return "", fmt.Errorf("find the workspace: %w", err)
+	} else if info, _ := safefs.Stat(dir); !info.IsDir() {
+		return "", fmt.Errorf("the workspace %s is not a folder", path)
+	}
+	return dir, nil
 }
 
 // Open prepares the workspace whose real path is dir. Its workers may also read the folders in readable.

@@ -27,10 +27,11 @@ import (
 
 // Options is what does not change with the configuration.
 type Options struct {
-	// Workspace is the folder of the default agent, unless the configuration puts it on a node.
+	// Workspace is the folder of the agent WorkspaceOf, unless the configuration puts it on a node.
 	// "" is the configured one, or else the current folder.
-	Workspace string
-	StateDir  string
+	Workspace   string
+	WorkspaceOf string // "" is the default agent
+	StateDir    string
 	// Nodes is nil without a daemon.
 	Nodes remote.Nodes
 }

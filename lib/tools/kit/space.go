@@ -131,22 +131,14 @@ func (b *assembler) folderOf(id string) (string, error) {
 	}
 	own, shared := strings.TrimSpace(layers.Agent.Workspace), strings.TrimSpace(layers.Defaults.Workspace)
 	switch {
+	case id == b.cfg.Agent(b.opts.WorkspaceOf).ID && b.opts.Workspace != "":
+		return workspace.Find(b.opts.Workspace)
 	case id == b.cfg.Agent("").ID:
-		return existingFolder(cmp.Or(b.opts.Workspace, config.UserPath(cmp.Or(own, shared, "."))))
+		return workspace.Find(config.UserPath(cmp.Or(own, shared, ".")))
 	case own == "" && shared != "":
 		own = filepath.Join(shared, id)
 	case own == "":
 		own = filepath.Join(config.StateDir(), "workspace-"+id)
 	}
 	return safefs.Resolve(config.UserPath(own))
-}
-
-func existingFolder(path string) (string, error) {
-	dir, err := safefs.RealPath(path)
-	if err != nil {
-		return "", fmt.Errorf("find the workspace: %w", err)
-	} else if info, _ := safefs.Stat(dir); !info.IsDir() {
-		return "", fmt.Errorf("the workspace %s is not a folder", path)
-	}
-	return dir, nil
 }

@@ -105,6 +105,8 @@ func Configure(cfg *config.Config, nodes Nodes) (*Config, error) {
 	for agent, w := range own.Workspaces {
 		if w.NodeID == "" || !filepath.IsAbs(w.Root) {
 			return nil, fmt.Errorf("%s: %s.config.workspaces.%s needs a nodeId and an absolute remoteRoot", cfg.Path, pluginKey, agent)
+		} else if !cfg.HasAgent(agent) { // the agent that was meant would get local files
+			return nil, fmt.Errorf("%s: %s.config.workspaces names the agent %q, which is not configured", cfg.Path, pluginKey, agent)
 		}
 		c.Workspaces[strings.ToLower(agent)] = c.on(w.NodeID, filepath.Clean(w.Root))
 	}

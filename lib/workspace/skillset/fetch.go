@@ -27,7 +27,7 @@ type fetched struct {
 
 // fetch has the skills worker download, verify and unpack a skill. It gets an empty configuration,
 // because the policy is asked later, when the host has said whether this is an update.
-func fetch(ctx context.Context, p InstallParams, stage string) (*fetched, error) {
+func (s *Set) fetch(ctx context.Context, p InstallParams, stage string) (*fetched, error) {
 	argv, err := workspace.ResolveWorkspaceWorkerArgv(workspace.Skills)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func fetch(ctx context.Context, p InstallParams, stage string) (*fetched, error)
 	if err := os.WriteFile(empty, []byte("{}"), 0o600); err != nil {
 		return nil, err
 	}
-	output, err := workspace.RunWorker(ctx, proc.Command{Argv: argv, Env: workspace.Environ(), Dir: stage})
+	output, err := workspace.RunWorker(ctx, proc.Command{Argv: argv, Env: s.fetchEnv(), Dir: stage})
 	if err == nil {
 		err = jscompat.Parse(output, f)
 	}
@@ -53,6 +53,17 @@ func fetch(ctx context.Context, p InstallParams, stage string) (*fetched, error)
 		return nil, err
 	}
 	return f, f.readTracking(stage)
+}
+
+// fetchEnv adds what .env and env.vars say of the registry, or a skill of a private one would be sought in public.
+func (s *Set) fetchEnv() []string {
+	env := workspace.Environ()
+	for _, name := range []string{"OPENCLAW_CLAWHUB_URL", "CLAWHUB_URL", "CLAWHUB_TOKEN", "CLAWHUB_AUTH_TOKEN"} {
+		if value := s.cfg.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }
 
 func (f *fetched) readTracking(stage string) (err error) {

@@ -129,7 +129,7 @@ func (k Skill) copyTo(ctx context.Context, dir string) error {
 
 // installSkill fetches a skill into a scratch workspace, and sends it on with its tracking.
 func (s *Set) installSkill(ctx context.Context, p InstallParams, gate policy.Gate, stage string) (Installed, error) {
-	f, err := fetch(ctx, p, stage)
+	f, err := s.fetch(ctx, p, stage)
 	if err != nil {
 		return Installed{}, err
 	}
