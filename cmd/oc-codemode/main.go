@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
-	"syscall"
 
 	"ockit/lib/cli"
 	"ockit/lib/codemode"
@@ -43,14 +43,6 @@ func main() {
 	cli.Program{Name: name, Description: description, Commands: &commands{}}.Main()
 }
 
-// stdio returns the standard streams of a server. A read that blocked in the kernel would hold up the only thread.
-func stdio() (in, out *os.File) {
-	if cli.IsTerminal(os.Stdin) || syscall.SetNonblock(syscall.Stdin, true) != nil {
-		return os.Stdin, os.Stdout
-	}
-	return os.NewFile(0, "stdin"), os.NewFile(1, "stdout") // the two may be one socket
-}
-
 type sandboxFlag struct {
 	NoSandbox bool `help:"Run cells without the sandbox, on a system that lacks it. Only for code that you trust."`
 }
@@ -59,8 +51,10 @@ type executorCmd struct{ sandboxFlag }
 
 func (c *executorCmd) Run() error {
 	executor := codemode.NewExecutor(c.NoSandbox)
-	in, out := stdio()
-	return errors.Join(plugin.Serve(context.Background(), executor, in, out), executor.Close())
+	err := withStdio(func(in io.Reader, out io.Writer) error {
+		return plugin.Serve(context.Background(), executor, in, out)
+	})
+	return errors.Join(err, executor.Close())
 }
 
 type pluginCmd struct {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"io"
 	"log"
 	"os"
 
@@ -25,8 +26,9 @@ func (c *serveCmd) Run() error {
 	h := host.New(executor, opts)
 	if err = executor.Prepare(ctx, opts.Limits); err == nil {
 		log.Printf("ready; isolation: %s", executor.Isolation())
-		in, out := stdio()
-		err = mcp.Relay(ctx, in, out, era.Bridge(h.MCPServer().Dial), mcp.Policy{})
+		err = withStdio(func(in io.Reader, out io.Writer) error {
+			return mcp.Relay(ctx, in, out, era.Bridge(h.MCPServer().Dial), mcp.Policy{})
+		})
 	}
 	return errors.Join(err, executor.Close(), h.Close())
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 )
 
 // childArg marks the command line of a child.
@@ -29,7 +30,10 @@ func runChild(args []string, serve func(Conn) error) error {
 	if _, err := fmt.Sscan(strings.Join(args, " "), &opts.Memory, &opts.MaxMessage, &opts.Unconfined); err != nil {
 		return err
 	}
-	conn := newConn(os.Stdin, os.Stdout, opts.MaxMessage)
+	if err := errors.Join(syscall.SetNonblock(syscall.Stdin, true), syscall.SetNonblock(syscall.Stdout, true)); err != nil {
+		return err
+	}
+	conn := newConn(os.NewFile(0, "stdin"), os.NewFile(1, "stdout"), opts.MaxMessage)
 	level, err := None, bound(opts.Memory)
 	if err == nil && !opts.Unconfined {
 		level, err = confine()

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -19,6 +18,7 @@ import (
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonl"
 	"ockit/lib/proc"
+	"ockit/lib/rawio"
 )
 
 // Level names the isolation that a child has.
@@ -57,8 +57,8 @@ type Conn struct {
 	out *jsonl.Writer
 }
 
-func newConn(r io.Reader, w io.Writer, limit int) Conn {
-	return Conn{jsonl.NewReader(r, limit), jsonl.NewWriter(w)}
+func newConn(r, w *os.File, limit int) Conn {
+	return Conn{jsonl.NewReader(rawio.Wrap(r), limit), jsonl.NewWriter(rawio.Wrap(w))}
 }
 
 // Send writes one message.
