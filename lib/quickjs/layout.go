@@ -87,3 +87,21 @@ func (vm *VM) atomName(atom uint32) (name jsString, ok bool) {
 	}
 	return *at[jsString](at[lib.TJSRuntime](vm.rt).Fatom_array + 8*uintptr(atom)), true
 }
+
+// StackKey returns a hash of the calls that are under way, for a Func to tell one call site from another
+// at a small part of the cost of a stack trace.
+func (vm *VM) StackKey() Value {
+	const prime = 0x9e3779b97f4a7c15
+	var key uint64
+	for p := at[lib.TJSRuntime](vm.rt).Fcurrent_stack_frame; p != 0; p = at[lib.TJSStackFrame](p).Fprev_frame {
+		frame := at[lib.TJSStackFrame](p)
+		place := Value{frame.Fcur_func}.pointer()
+		switch object(place).class() {
+		case lib.EJS_CLASS_BYTECODE_FUNCTION, lib.EJS_CLASS_GENERATOR_FUNCTION,
+			lib.EJS_CLASS_ASYNC_FUNCTION, lib.EJS_CLASS_ASYNC_GENERATOR_FUNCTION:
+			place = frame.Fcur_pc // which a built-in's frame leaves unset
+		}
+		key = (key ^ key>>32 ^ uint64(place)) * prime
+	}
+	return Number(float64(key >> 11))
+}

@@ -142,6 +142,7 @@ func (c *child) runController() error {
 		err = errors.Join(err,
 			vm.Set(vm.Global(), "__openclawFullConsole", quickjs.Bool(g.FullConsole)),
 			c.setFunc("__openclawHostLocate", 1, func(args []quickjs.Value) (quickjs.Value, error) { return c.locate(args[0]) }),
+			c.setFunc("__openclawHostStackKey", 0, func([]quickjs.Value) (quickjs.Value, error) { return vm.StackKey(), nil }),
 			c.setFunc("__openclawHostLookup", 1, c.lookup),
 		)
 	}

@@ -11,12 +11,14 @@
   const send = take("HostRequest");
   const withdraw = take("HostCancelRequest");
   const locate = take("HostLocate");
+  const stackKey = take("HostStackKey");
   const maxInFlight = take("MaxPendingToolCalls");
   const maxQueued = 128;
+  const maxSites = 256;
   const { Error, Promise } = globalThis; // a cell may replace them
   const { parse, stringify } = JSON;
 
-  /** @typedef {{method: string, args: string, site: Error, resolve: (value: any) => void, reject: (error: Error) => void}} Call */
+  /** @typedef {{method: string, args: string, stack: unknown, resolve: (value: any) => void, reject: (error: Error) => void}} Call */
   /** @type {Map<string, Call>} */
   const inFlight = new Map();
   /** @type {Map<string, Call>} */
@@ -27,6 +29,9 @@
   const unhandled = new Set();
   /** Once set it fails the cell, even if the cell catches the error. @type {string | undefined} */
   let refusal;
+
+  /** The stack of each place that has made a request. Taking one costs as much as the rest of a call. @type {Map<number, unknown>} */
+  const sites = new Map();
 
   /** @type {(id: string, call: Call) => void} */
   const dispatch = (id, call) => {
@@ -44,9 +49,14 @@
     }
     if (refusal) throw new Error(refusal);
     const id = "bridge:" + method + ":" + (counts[method] = (counts[method] ?? 0) + 1);
-    const site = new Error();
+    const site = stackKey();
+    let stack = sites.get(site);
+    if (!stack) {
+      if (sites.size >= maxSites) sites.clear();
+      sites.set(site, (stack = new Error().stack));
+    }
     return new Promise((resolve, reject) => {
-      const call = { method, args, site, resolve, reject };
+      const call = { method, args, stack, resolve, reject };
       if (full) queued.set(id, call);
       else dispatch(id, call);
     });
@@ -87,9 +97,8 @@
           return call.reject(/** @type {Error} */ (error));
         }
         if (ok) return call.resolve(reply);
-        const error = call.site;
-        Object.defineProperty(error, "message", { value: String(reply?.message ?? reply), writable: true, configurable: true });
-        Object.assign(error, { location: locate(error.stack) }, reply?.code && { code: reply.code, effectStatus: "unknown" });
+        const error = new Error(String(reply?.message ?? reply));
+        Object.assign(error, { stack: call.stack, location: locate(call.stack) }, reply?.code && { code: reply.code, effectStatus: "unknown" });
         call.reject(error);
       },
       __openclawDrainQueuedRequests() {
