@@ -35,7 +35,7 @@ func (c *cell) step(ctx context.Context, deadline time.Time, cmd Command) Result
 	if failure := c.admit(&result); failure != nil {
 		result, report.Spent = Result{Status: Failed, Output: result.Output, Failure: failure}, true
 	}
-	if report.Spent || result.Status == Waiting {
+	if result.Status == Waiting {
 		c.executor.replace(c.worker, c.limits)
 	}
 	if result.Park == nil {
@@ -104,6 +104,9 @@ func (c *cell) end(reuse bool) (err error) {
 	c.ended.Do(func() {
 		if c.counted {
 			c.executor.countParked(-1)
+		}
+		if !reuse {
+			c.executor.replace(c.worker, c.limits)
 		}
 		err = c.executor.release(c.worker, reuse)
 	})

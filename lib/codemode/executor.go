@@ -3,6 +3,7 @@ package codemode
 import (
 	"context"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -26,6 +27,8 @@ const (
 type Executor struct {
 	unconfined bool
 	turns      chan struct{}
+	starting   chan struct{} // has a token for each child that is starting
+	freed      chan struct{} // wakes a cell that waits to start a child, when one falls idle
 
 	mu      sync.Mutex
 	workers map[*worker]bool // nil once closed
@@ -39,7 +42,10 @@ type Executor struct {
 // NewExecutor returns an Executor, whose children have no sandbox if unconfined is set.
 // The program's main must call sandbox.Main(guest.Serve).
 func NewExecutor(unconfined bool) *Executor {
-	return &Executor{unconfined: unconfined, turns: make(chan struct{}, maxCells), workers: map[*worker]bool{}}
+	return &Executor{
+		unconfined: unconfined, workers: map[*worker]bool{},
+		turns: make(chan struct{}, maxCells), starting: make(chan struct{}, runtime.NumCPU()), freed: make(chan struct{}, maxIdle),
+	}
 }
 
 // Prepare starts a child ahead of the first cell, and fails if it cannot be confined. From then on the
@@ -121,14 +127,39 @@ func (e *Executor) acquire(ctx context.Context, deadline time.Time, limits Limit
 	if err := e.takeTurn(ctx, deadline); err != nil {
 		return nil, err
 	}
-	if w := e.takeIdle(limits.MemoryLimitBytes); w != nil {
-		return w, nil
+	w, err := e.find(ctx, deadline, limits)
+	if err != nil {
+		<-e.turns
 	}
+	return w, err
+}
+
+// find returns an idle child or a new one, whichever can be had first. A start costs as much as
+// dozens of short cells, so only a few run at once, and a burst of such cells shares a few children.
+func (e *Executor) find(ctx context.Context, deadline time.Time, limits Limits) (*worker, error) {
+	for {
+		if w := e.takeIdle(limits.MemoryLimitBytes); w != nil {
+			return w, nil
+		}
+		select {
+		case <-e.freed:
+		case e.starting <- struct{}{}:
+			w, err := e.start(ctx, deadline, limits)
+			<-e.starting
+			return w, err
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(time.Until(deadline)):
+			return nil, os.ErrDeadlineExceeded
+		}
+	}
+}
+
+func (e *Executor) start(ctx context.Context, deadline time.Time, limits Limits) (*worker, error) {
 	child, err := sandbox.Start(sandbox.Options{
 		Memory: limits.processBytes(), MaxMessage: limits.messageBytes(), Unconfined: e.unconfined,
 	})
 	if err != nil {
-		<-e.turns
 		return nil, err
 	}
 	w := &worker{Child: child, memory: limits.MemoryLimitBytes}
@@ -136,7 +167,7 @@ func (e *Executor) acquire(ctx context.Context, deadline time.Time, limits Limit
 		err = e.adopt(w)
 	}
 	if err != nil {
-		_ = e.release(w, false) // err says more
+		_ = w.Close() // err says more
 		return nil, err
 	}
 	return w, nil
@@ -188,6 +219,10 @@ func (e *Executor) release(w *worker, reuse bool) error {
 	if reuse && e.workers != nil {
 		if e.idle = append(e.idle, w); len(e.idle) <= maxIdle {
 			e.mu.Unlock()
+			select {
+			case e.freed <- struct{}{}:
+			default:
+			}
 			return nil
 		}
 		w, e.idle = e.idle[0], e.idle[1:]
