@@ -36,6 +36,9 @@ type runCmd struct {
 }
 
 func (c *runCmd) Run() error {
+	if c.MaxTime < 0 {
+		return cli.Usagef("--max-time must not be negative")
+	}
 	opts, err := c.options()
 	if err != nil {
 		return err

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"ockit/lib/clitest"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
@@ -121,6 +123,31 @@ func TestServersStartOnFirstUse(t *testing.T) {
 		`"value":["MCP.second.secret"]`, `a search left out MCP server \"dead\"`)
 	s.expect(s.exec(`return (await API.read("mcp/second.d.ts")).content`), "function echoBack(input: { a: unknown; b?: unknown })")
 	s.expect(s.exec(`await MCP.second.echoBack()`), "lacks required arguments: a", `"failurePhase":"bridge"`)
+}
+
+func TestMisnamedToolsAreExplained(t *testing.T) {
+	s := serve(t, "", "")
+	s.expect(s.exec(`await MCP.second.echo_back({ a: 1 })`), `"warnings":["MCP.second.echo_back is not a tool; call MCP.second.echoBack"]`)
+	s.expect(s.exec(`await MCP.second.grow(); await MCP.third.x()`), `"warnings":["MCP.third is not a server; MCP.$api() lists them"]`)
+	s.expect(s.exec(`await MCP.second.nothing()`), `MCP.second.nothing is not a tool; MCP.second.$api() lists them`)
+}
+
+// The next program of a script inherits the same pipes.
+func TestStdioIsLeftBlocking(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"serve", "executor"} {
+		r, w, err := os.Pipe()
+		clitest.Must(t, err)
+		defer r.Close()
+		clitest.Must(t, w.Close())
+		fd := r.Fd() // which makes it blocking
+		cmd := exec.Command("oc-codemode", command)
+		cmd.Stdin = r
+		clitest.Must(t, cmd.Run())
+		if flags, err := unix.FcntlInt(fd, unix.F_GETFL, 0); err != nil || flags&unix.O_NONBLOCK != 0 {
+			t.Errorf("%s leaves stdin with the flags %#x (%v)", command, flags, err)
+		}
+	}
 }
 
 func TestServersComeAndGo(t *testing.T) {

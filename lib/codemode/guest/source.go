@@ -73,9 +73,22 @@ func (o origin) syntaxError(at position, message string) *codemode.Failure {
 	at, inside := o.unwrap(at)
 	if !inside {
 		message = "unexpected end of input, or an unmatched bracket"
+	} else if word := o.firstWord(at.line); word == "import" || word == "export" {
+		message = "a cell is the body of a function, and cannot " + word
 	}
 	return codemode.Invalid(fmt.Sprintf("SyntaxError at %s:%s: %s. No tools were called; correct the source and submit it again.",
 		userFile, at, codemode.Prefix(message, 240)))
+}
+
+// firstWord returns the word that starts a line of the source.
+func (o origin) firstWord(line int) string {
+	for text := range strings.Lines(o.source) {
+		if line--; line == 0 {
+			word, _, _ := strings.Cut(strings.TrimSpace(text), " ")
+			return word
+		}
+	}
+	return ""
 }
 
 var loaderCall = sync.OnceValue(func() *regexp.Regexp {

@@ -32,13 +32,14 @@ func (p position) after(text string) position {
 
 // An origin leads from the code that the engine runs back to the source that the cell's author wrote.
 type origin struct {
+	source     string
 	start, end position // of the source in its wrapping
 	sourceMap  sourceMap
 }
 
 func newOrigin(before, source string) origin {
 	start := position{1, 1}.after(before)
-	return origin{start: start, end: start.after(source)}
+	return origin{source: source, start: start, end: start.after(source)}
 }
 
 // unwrap turns a position in the wrapped source into the nearest in the source itself.

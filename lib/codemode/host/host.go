@@ -93,7 +93,7 @@ type Result struct {
 	Reason           string            `json:"reason,omitzero"` // for waiting: "yield" or "pending_tools"
 	PendingToolCalls []PendingCall     `json:"pendingToolCalls,omitzero"`
 	Output           []jsonrpc.Raw     `json:"output"` // what is new since the last result
-	// Warnings name the servers that a search had to leave out.
+	// Warnings name the servers that a search had to leave out, and the tools that a failed cell has misnamed.
 	Warnings   []string  `json:"warnings,omitzero"`
 	ReplaySafe bool      `json:"replaySafe"`
 	Telemetry  Telemetry `json:"telemetry"`
@@ -127,7 +127,7 @@ func (h *Host) telemetry() Telemetry {
 	}
 	t.Sources.OpenClaw = len(h.commands)
 	for _, s := range h.servers {
-		t.Sources.MCP += s.toolCount()
+		t.Sources.MCP += len(s.knownTools())
 	}
 	t.CatalogSize = t.Sources.OpenClaw + t.Sources.MCP
 	return t
@@ -154,6 +154,7 @@ func (h *Host) Wait(ctx context.Context, runID string) (Result, error) {
 // Run runs a cell to its end, however often it waits.
 func (h *Host) Run(ctx context.Context, program codemode.Program) Result {
 	r := h.newRun(false)
+	r.unattended = true
 	for r.start(ctx, program); r.step.Status == codemode.Waiting; {
 		r.resume(ctx)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -21,7 +22,9 @@ var errNotReplaySafe = codemode.Invalid("restart-safe code mode cannot call tool
 type run struct {
 	host        *Host
 	id          string
+	source      string
 	restartSafe bool
+	unattended  bool            // no client awaits an answer in time, so each step may take the whole timeout
 	ctx         context.Context // of its calls, which may outlive one exec or wait
 	cancel      context.CancelFunc
 
@@ -49,7 +52,8 @@ func (h *Host) newRun(restartSafe bool) *run {
 func (r *run) start(ctx context.Context, program codemode.Program) {
 	h := r.host
 	deadline := time.Now().Add(h.limits.Timeout())
-	h.startMentioned(program.Source)
+	r.source = program.Source
+	h.startMentioned(r.source)
 	program.RetainFinalValue = !r.restartSafe
 	r.take(h.executor.Execute(ctx, codemode.Start{
 		Program: program, Globals: h.globals, Config: h.limits, Inline: true, Lookup: h.lookup,
@@ -98,6 +102,9 @@ func (r *run) proceed(ctx context.Context, deadline time.Time) bool {
 		r.forget(func(id string) bool {
 			return slices.ContainsFunc(replies, func(s codemode.Settled) bool { return s.ID == id })
 		})
+		if r.unattended {
+			deadline = time.Now().Add(r.host.limits.Timeout())
+		}
 		r.take(r.step.Continuation.Resume(ctx, time.Until(deadline), replies))
 	}
 	return true
@@ -170,6 +177,9 @@ func (r *run) Dispose() error {
 // result returns where the run stands, with the output that no earlier result had.
 func (r *run) result() Result {
 	h := r.host
+	if f := r.step.Failure; f != nil && (strings.HasPrefix(f.Message, "TypeError") || strings.HasPrefix(f.Message, "ReferenceError: MCP ")) {
+		h.warnOfMisnamed(r.source, r.inbox.warn)
+	}
 	result := Result{Status: r.step.Status, Warnings: r.inbox.takeWarnings(), ReplaySafe: r.restartSafe, Telemetry: h.telemetry()}
 	switch r.step.Status {
 	case codemode.Failed:

@@ -128,13 +128,14 @@ func (s *server) fill(ctx context.Context, l *listing) (err error) {
 	return nil
 }
 
-func (s *server) toolCount() int {
+// knownTools returns the tools of the last listing, and begins none.
+func (s *server) knownTools() []*tool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.last == nil || !s.last.finished() {
-		return 0
+		return nil
 	}
-	return len(s.last.tools)
+	return s.last.tools
 }
 
 // listSoon waits for a listing, but not past limit, nor for long on a server that seems to hang.
