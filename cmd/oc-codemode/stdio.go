@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ockit/lib/cli"
-	"ockit/lib/rawio"
+	"ockit/lib/sandbox"
 )
 
 // withStdio runs a server on the standard streams, made non-blocking: a call that blocked in the kernel
@@ -27,7 +27,7 @@ func polled(std *os.File, fd int) (stream io.ReadWriter, restore func()) {
 		return std, func() {}
 	}
 	file := os.NewFile(uintptr(fd), std.Name())
-	return rawio.Wrap(file), func() {
+	return sandbox.Stream(file), func() {
 		_ = unix.SetNonblock(fd, flags&unix.O_NONBLOCK != 0) // it has just worked
 		runtime.KeepAlive(file)
 	}

@@ -15,7 +15,6 @@ import (
 	"ockit/lib/jsonl"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/proc"
-	"ockit/lib/rawio"
 )
 
 // DefaultMaxFrame is the usual limit on one message, its LF included.
@@ -153,7 +152,7 @@ func (c *childConn) run() {
 
 // read delivers messages until the end of stdout, or a fault that nothing can follow.
 func (c *childConn) read() error {
-	in := jsonrpc.NewReader(rawio.Wrap(c.process.Stdout), c.MaxFrame)
+	in := jsonrpc.NewReader(c.process.Stdout, c.MaxFrame)
 	for {
 		m, err := in.Next()
 		switch {

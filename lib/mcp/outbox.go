@@ -5,8 +5,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"ockit/lib/rawio"
 )
 
 // outbox writes to a child's stdin without making the sender wait for the child, which may be stuck, or
@@ -44,7 +42,7 @@ func (o *outbox) Write(data []byte) (int, error) {
 	}
 	rest := data
 	if o.busy == nil && o.err == nil {
-		rest = rest[rawio.TryWrite(o.raw, rest):]
+		rest = rest[o.try(rest):]
 	}
 	if len(rest) > 0 && o.err == nil {
 		if o.queue = append(o.queue, rest...); o.busy == nil {
@@ -53,6 +51,15 @@ func (o *outbox) Write(data []byte) (int, error) {
 		}
 	}
 	return len(data), o.err
+}
+
+// try writes what fits in the pipe now. Any lasting error is left for drain to meet.
+func (o *outbox) try(data []byte) (n int) {
+	_ = o.raw.Write(func(fd uintptr) bool {
+		n, _ = syscall.Write(int(fd), data)
+		return true
+	})
+	return max(n, 0)
 }
 
 func (o *outbox) drain() {

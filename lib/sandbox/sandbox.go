@@ -18,7 +18,6 @@ import (
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonl"
 	"ockit/lib/proc"
-	"ockit/lib/rawio"
 )
 
 // Level names the isolation that a child has.
@@ -58,7 +57,7 @@ type Conn struct {
 }
 
 func newConn(r, w *os.File, limit int) Conn {
-	return Conn{jsonl.NewReader(rawio.Wrap(r), limit), jsonl.NewWriter(rawio.Wrap(w))}
+	return Conn{jsonl.NewReader(Stream(r), limit), jsonl.NewWriter(Stream(w))}
 }
 
 // Send writes one message.

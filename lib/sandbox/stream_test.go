@@ -1,4 +1,4 @@
-package rawio_test
+package sandbox_test
 
 import (
 	"bytes"
@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"ockit/lib/clitest"
-	"ockit/lib/rawio"
+	"ockit/lib/sandbox"
 )
 
 func pipe(t *testing.T) (r, w *os.File) {
@@ -29,18 +29,18 @@ func TestMoreThanAPipeHolds(t *testing.T) {
 	want := bytes.Repeat([]byte("0123456"), 1<<17)
 	go func() {
 		defer w.Close()
-		if n, err := rawio.Wrap(w).Write(want); n != len(want) || err != nil {
+		if n, err := sandbox.Stream(w).Write(want); n != len(want) || err != nil {
 			t.Errorf("wrote %d bytes: %v", n, err)
 		}
 	}()
-	if got, err := io.ReadAll(rawio.Wrap(r)); err != nil || !bytes.Equal(got, want) {
+	if got, err := io.ReadAll(sandbox.Stream(r)); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("read %d of %d bytes: %v", len(got), len(want), err)
 	}
 }
 
 func TestErrorsAreTheFiles(t *testing.T) {
 	r, w := pipe(t)
-	in, out := rawio.Wrap(r), rawio.Wrap(w)
+	in, out := sandbox.Stream(r), sandbox.Stream(w)
 	clitest.Must(t, r.SetReadDeadline(time.Now().Add(time.Millisecond)))
 	if _, err := in.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("past the deadline: %v", err)

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package rawio
+package sandbox
 
 import "syscall"
 
