@@ -29,6 +29,8 @@ type Manifest struct {
 	Contracts                  map[string][]string
 	Requires                   []string
 	EnabledByDefault           bool
+	// Command is ockit.command: the program of a plugin that is not JavaScript, and its arguments.
+	Command []string
 }
 
 var contractKeys = []string{
@@ -50,6 +52,7 @@ func (p *Plugin) readManifest() {
 	m.ConfigSchema, m.EnabledByDefault = object(o, "configSchema"), jscompat.Member[bool](o, "enabledByDefault")
 	m.Channels, m.Providers, m.Requires = texts(o, "channels"), texts(o, "providers"), texts(o, "requiresPlugins")
 	m.Kinds = append(texts(o, "kind"), strings.Fields(text(o, "kind"))...)
+	m.Command = texts(object(o, "ockit"), "command")
 	m.Contracts = map[string][]string{}
 	for _, key := range contractKeys {
 		m.Contracts[key] = texts(object(o, "contracts"), key)

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -69,6 +70,9 @@ func (p *Plugin) entryList(key string) []string {
 
 // resolveEntries returns the files that load, and sets SetupEntry.
 func (p *Plugin) resolveEntries() (entries []string) {
+	if len(p.Manifest.Command) > 0 {
+		return []string{p.program()}
+	}
 	pkg := &p.Package
 	if setup := text(pkg.openclaw(), "setupEntry"); setup != "" {
 		path, f := p.resolveEntry("setup", pkg.Site("openclaw", "setupEntry"), setup, text(pkg.openclaw(), "runtimeSetupEntry"))
@@ -97,6 +101,14 @@ func (p *Plugin) resolveEntries() (entries []string) {
 		}
 	}
 	return entries
+}
+
+// program returns the file that ockit.command runs. For one that is not in the package it returns the manifest.
+func (p *Plugin) program() string {
+	path, _ := p.find(p.Manifest.Command...)
+	path = cmp.Or(path, p.Manifest.path)
+	p.checkWriters(path)
+	return path
 }
 
 func (p *Plugin) defaultEntry() []string {

@@ -1,11 +1,11 @@
 // Package plugin holds OpenClaw's rules for plugins: what a manifest and package.json mean, which file is
 // the entry, which registrations are accepted, and the shape that results. It runs no plugin code. A host
-// runs that with [Recorder], and hands the [Outcome] to a [Registry].
+// runs that with [Scripts], and hands the [Outcome] to a [Registry].
 package plugin
 
 import (
 	"cmp"
-	_ "embed"
+	"embed"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -14,10 +14,11 @@ import (
 	"ockit/lib/plugin/sdk"
 )
 
-// Recorder is a CommonJS module that gives a plugin its api, and reports the calls as an [Outcome].
+// Scripts has the CommonJS modules that every host shares. js/recorder.js gives a plugin its api and
+// records the calls, and js/entries.js is the SDK's entry helpers.
 //
-//go:embed js/recorder.js
-var Recorder string
+//go:embed js
+var Scripts embed.FS
 
 // Origin is where a plugin was found.
 type Origin string
@@ -98,6 +99,13 @@ func Open(root string, files Files, origin Origin, host *sdk.Table) []*Plugin {
 		}
 	}
 	return plugins
+}
+
+// Clone returns a copy that a [Registry] may judge while p stays as it is.
+func (p *Plugin) Clone() *Plugin {
+	c := *p
+	c.Registrations, c.Diagnostics, c.Findings = slices.Clone(p.Registrations), slices.Clone(p.Diagnostics), slices.Clone(p.Findings)
+	return &c
 }
 
 // Add records a finding that OpenClaw does not make, unless it is there already.

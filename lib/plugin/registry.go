@@ -35,6 +35,7 @@ type Registration struct {
 	Names    []string // of a tool, or the events of a custom hook
 	Optional bool
 	Priority *float64
+	Record   int // the index of its call among the records
 }
 
 // String returns the method and what it registered, such as "on agent_end priority=5".
@@ -47,6 +48,14 @@ func (r Registration) String() string {
 		words = append(words, fmt.Sprint("priority=", *r.Priority))
 	}
 	return strings.Join(words, " ")
+}
+
+// Reserve keeps names that the host has itself, such as those of its gateway methods, from plugins.
+func (r *Registry) Reserve(method string, names ...string) {
+	core := &Plugin{ID: "core"}
+	for _, name := range names {
+		r.owners[claim{method, name}] = core
+	}
 }
 
 // Admit marks p disabled if the settings do not let it run.
@@ -75,7 +84,11 @@ func (r *Registry) Register(p *Plugin, out *Outcome) {
 			p.stop(failure)
 		}
 		c.Record = record
+		before := len(p.Registrations)
 		c.apply()
+		for j := before; j < len(p.Registrations); j++ {
+			p.Registrations[j].Record = i
+		}
 	}
 	if failure != nil {
 		p.stop(failure)

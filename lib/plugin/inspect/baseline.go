@@ -86,7 +86,7 @@ func (b *Baseline) Compare(path string, reports []*Report) []*Report {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(gone)) {
-		p := stub(id, finding.BaselineChanged.At(site, "the plugin is in the baseline, but was not found"))[0]
+		p := plugin.Stub(id, finding.BaselineChanged.At(site, "the plugin is in the baseline, but was not found"))[0]
 		reports = append(reports, newReport(p, plugin.Grants{}, nil))
 	}
 	return reports

@@ -20,19 +20,19 @@ import (
 func (in *inspector) chooseRelease(targets []string) (err error) {
 	in.release = in.OpenClaw
 	for _, dir := range []string{"node_modules/openclaw", "lib/node_modules/openclaw"} {
-		if in.release != "" && !isRelease(in.release) && exists(in.OpenClaw, dir) {
+		if in.release != "" && !plugin.IsRelease(in.release) && exists(in.OpenClaw, dir) {
 			in.release = filepath.Join(in.OpenClaw, dir)
 		}
 	}
 	for _, target := range targets {
 		path, _ := safefs.RealPath(target) // an id has none
-		in.release = cmp.Or(in.release, releaseAround(path))
+		in.release = cmp.Or(in.release, plugin.ReleaseAround(path))
 	}
 	if in.release == "" && in.needsConfig(targets) {
 		in.release = config.PackageDir()
 	}
 	in.host = sdk.Embedded()
-	if in.OpenClaw != "" || in.release != "" && peek(in.release).Version != in.host.Version() {
+	if in.OpenClaw != "" || in.release != "" && plugin.Peek(in.release).Version != in.host.Version() {
 		in.host, err = sdk.Read(in.release)
 	}
 	return err
@@ -65,7 +65,7 @@ func (in *inspector) gather(ctx context.Context, targets []string) (wanted, all 
 		return wanted, wanted, nil
 	}
 	// A plugin that is named by path takes the place of the installed one, and otherwise loads last.
-	all = asOneSet(installed)
+	all = plugin.AsOneSet(installed)
 	for _, p := range wanted {
 		if i := slices.IndexFunc(all, func(old *plugin.Plugin) bool { return old.ID == p.ID && !slices.Contains(wanted, old) }); i >= 0 {
 			all[i] = p
@@ -90,7 +90,7 @@ func (in *inspector) named(ctx context.Context, target string, installed []*plug
 		}
 		return nil, fmt.Errorf("no plugin found: %q is neither a path nor the id of an installed plugin", target)
 	}
-	found, err := in.find(ctx, target, plugin.Configured)
+	found, err := in.finder(ctx).Find(target, plugin.Configured)
 	if err == nil && len(found) == 0 {
 		err = fmt.Errorf("no plugin found: neither %s nor a folder in it has an %s", target, plugin.ManifestName)
 	}

@@ -102,7 +102,12 @@ func (in *inspector) evaluateAll(ctx context.Context, plugins []*plugin.Plugin) 
 	results, queue := make([]guest.Result, len(plugins)), make(chan int, len(plugins))
 	for i, p := range plugins {
 		// One that OpenClaw has refused already is still run, for its other faults.
-		if p.Status != plugin.Disabled && p.Entry != "" && p.EntryFor(in.Mode) != "" {
+		switch {
+		case p.Status == plugin.Disabled || p.Entry == "" || p.EntryFor(in.Mode) == "":
+		case len(p.Manifest.Command) > 0:
+			f := finding.Unknowable.At(p.Manifest.Site("ockit", "command"), "the plugin is a program, which inspection does not run")
+			results[i].Outcome.Failure = &plugin.Failure{Finding: *f.Fixed("see what it registers with `oc-gateway plugins`, if you trust it"), Phase: "load", Unproven: true}
+		default:
 			queue <- i
 		}
 	}

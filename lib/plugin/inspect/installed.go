@@ -21,8 +21,8 @@ func (in *inspector) installed(ctx context.Context, settings *plugin.Settings, s
 		origin plugin.Origin
 	}
 	var places []place
-	for _, path := range settings.Plugins.Load.Paths {
-		places = append(places, place{config.UserPath(path), plugin.Configured})
+	if plugins, err = in.finder(ctx).Configured(settings, source); err != nil {
+		return nil, err
 	}
 	state := config.StateDir()
 	for _, path := range append(npmInstalls(filepath.Join(state, "npm")), filepath.Join(state, "extensions")) {
@@ -33,13 +33,9 @@ func (in *inspector) installed(ctx context.Context, settings *plugin.Settings, s
 	}
 	workspace := config.UserPath(cmp.Or(settings.Agents.Defaults.Workspace, filepath.Join(state, "workspace")))
 	for _, at := range append(places, place{filepath.Join(workspace, ".openclaw", "extensions"), plugin.Workspace}) {
-		found, err := in.find(ctx, at.path, at.origin)
+		found, err := in.finder(ctx).Find(at.path, at.origin)
 		if err != nil && !safefs.Missing(err) {
 			return nil, err
-		}
-		if len(found) == 0 && at.origin == plugin.Configured {
-			f := finding.MissingPlugin.At(finding.Site{File: source}, "plugins.load.paths has %s, where there is no plugin", at.path)
-			found = stub(filepath.Base(at.path), f.As(finding.Error))
 		}
 		plugins = append(plugins, found...)
 	}
@@ -50,8 +46,8 @@ func (in *inspector) installed(ctx context.Context, settings *plugin.Settings, s
 func npmInstalls(dir string) (roots []string) {
 	projects, _ := filepath.Glob(filepath.Join(dir, "projects", "*")) // the pattern is valid
 	for _, project := range append(projects, dir) {
-		for _, name := range slices.Sorted(maps.Keys(peek(project).Dependencies)) {
-			if root := filepath.Join(project, "node_modules", name); isPlugin(root) {
+		for _, name := range slices.Sorted(maps.Keys(plugin.Peek(project).Dependencies)) {
+			if root := filepath.Join(project, "node_modules", name); plugin.IsPlugin(root) {
 				roots = append(roots, root)
 			}
 		}
@@ -72,19 +68,6 @@ func (in *inspector) absent(plugins []*plugin.Plugin, source string) (stubs []*p
 		}
 	}
 	return stubs
-}
-
-// asOneSet keeps the first plugin with each id, and reports the others.
-func asOneSet(plugins []*plugin.Plugin) (set []*plugin.Plugin) {
-	byID := map[string]*plugin.Plugin{}
-	for _, p := range plugins {
-		if first := byID[strings.ToLower(p.ID)]; first == nil {
-			byID[strings.ToLower(p.ID)], set = p, append(set, p)
-		} else if first.Root != p.Root {
-			first.Add(finding.DuplicatePlugin.At(first.Manifest.Site("id"), "it hides the plugin with the same id at %s", p.Root))
-		}
-	}
-	return set
 }
 
 // has reports whether a plugin of that id is among plugins, or comes with OpenClaw.

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"ockit/lib/archive"
+	"ockit/lib/plugin"
+	"ockit/lib/plugin/finding"
 	"ockit/lib/plugin/inspect/guest"
 	"ockit/lib/safefs"
 )
@@ -90,4 +92,21 @@ func (t *tarball) ReadFile(path string, limit int64) ([]byte, error) {
 func (t *tarball) ReadDir(path string) ([]string, error) {
 	path, _, err := t.Stat(path)
 	return t.folders[path], err
+}
+
+// anywhere is the Jail that permits every path, for the files that the user names.
+var anywhere *safefs.Jail
+
+// finder finds plugins in folders and in tarballs.
+func (in *inspector) finder(ctx context.Context) plugin.Finder {
+	return plugin.Finder{Host: in.host, Archive: func(path string) []*plugin.Plugin {
+		if !archive.Named(path) && filepath.Ext(path) != ".tar" {
+			return nil
+		}
+		files, err := readTarball(ctx, path)
+		if err != nil {
+			return plugin.Stub(filepath.Base(path), finding.BadTarball.At(finding.Site{File: path}, "%v", err))
+		}
+		return plugin.Open(path, files, plugin.Configured, in.host)
+	}}
 }

@@ -43,7 +43,7 @@ func (w *worker) retire() {
 
 // evaluate runs p. It returns an error only if no plugin can be run.
 func (w *worker) evaluate(ctx context.Context, p *plugin.Plugin, result *guest.Result) (err error) {
-	release := releaseOf(p.Root)
+	release := plugin.ReleaseOf(p.Root)
 	if p.Origin != plugin.Bundled || release != w.shared {
 		w.retire()
 	}

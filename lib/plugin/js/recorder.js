@@ -15,6 +15,8 @@
  * @property {(object: object) => boolean} isOpen whether an object may lack some of its real fields
  * @property {(name: string) => void} onMissing the plugin has looked for a member that api lacks
  * @property {(what: string) => any} unknown makes a value that stands in for something
+ * @property {(value: unknown) => any} [keep] what a record holds of a value, if not a Value
+ * @property {(method: string) => Function | undefined} [performer] what a method does beside being recorded
  */
 
 const MAX_DEPTH = 4; // the deepest that a rule looks: a command's agentPromptGuidance[i].surfaces[j]
@@ -96,6 +98,7 @@ class Recorder {
   /** @param {Host} host */
   constructor(host) {
     this.host = host;
+    this.keep = host.keep ?? ((/** @type {unknown} */ value) => describe(host, value));
     /** @type {Record<string, any>} */
     const api = { ...host.fields };
     for (const method of host.methods) api[method] = this.#method(method, true);
@@ -117,7 +120,10 @@ class Recorder {
     return (/** @type {any[]} */ ...args) => {
       const { host } = this;
       if (FACTORY_METHODS.includes(method) && typeof args[0] === "function") args[0] = args[0](host.unknown("the provider's context"));
-      this.records.push({ method, args: args.map((arg) => describe(host, arg)), site: host.site(), flat, late: this.closed });
+      const perform = host.performer?.(method);
+      // A plugin that goes on running would fill the records with its late calls.
+      if (!this.closed || !host.performer) this.records.push({ method, args: args.map((arg) => this.keep(arg)), site: host.site(), flat, late: this.closed });
+      if (perform) return perform(...args);
       return ASYNC_METHODS.includes(method) ? Promise.resolve({}) : undefined;
     };
   }
@@ -131,7 +137,7 @@ class Recorder {
     if (mode.startsWith("setup-")) entry = fromSetupEntry(entry);
     const { id, name, description, version, kind, register } = entry;
     this.register = register;
-    this.definition = describe(host, { id, name, description, version, kind });
+    this.definition = this.keep({ id, name, description, version, kind });
     if (typeof register !== "function") return "missing";
     Object.assign(api, { name: name ?? api.name, description: description ?? api.description, version: version ?? api.version });
     for (const command of entry.nodeHostCommands ?? []) api.registerNodeHostCommand(command);

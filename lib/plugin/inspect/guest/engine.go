@@ -112,15 +112,14 @@ func (c *child) value(v any) (quickjs.Value, error) {
 }
 
 func (c *child) script(name, _ string) (quickjs.Value, error) {
-	source := plugin.Recorder
-	if name != "recorder.js" {
-		data, err := scripts.ReadFile(path.Join("js", name))
-		if err != nil {
-			return quickjs.Undefined, err
-		}
-		source = string(data)
+	source, err := scripts.ReadFile(path.Join("js", name))
+	if err != nil {
+		source, err = plugin.Scripts.ReadFile(path.Join("js", name))
 	}
-	return c.function("(function (require, module) {"+source+"})", name)
+	if err != nil {
+		return quickjs.Undefined, err
+	}
+	return c.function("(function (require, module) {"+string(source)+"})", name)
 }
 
 // compile returns the function that runs a module which require has found.

@@ -3,53 +3,12 @@
 "use strict";
 const { SCHEMA, inert } = require("./inert.js");
 const { createRequire } = require("./modules.js");
+const { definePluginEntry, defineToolPlugin, defineChannelPluginEntry, defineSetupPluginEntry, entryOf, channelEntry } = require("../../../js/entries.js");
 
 /** @typedef {Record<string, any>} Options */
 
 const handler = () => {};
 const someSchema = () => inert(SCHEMA);
-
-/** @param {Options} entry */
-const definePluginEntry = ({ id, name, description, kind, reload, nodeHostCommands, securityAuditCollectors, register }) =>
-  ({ id, name, description, kind, reload, nodeHostCommands, securityAuditCollectors, register, configSchema: someSchema() });
-
-/** An entry with the names in options. @param {Options} options @param {(api: any) => void} register */
-const entryOf = ({ id, name, description, kind }, register) => definePluginEntry({ id, name, description, kind, register });
-
-/** @param {Options} options */
-function defineToolPlugin(options) {
-  const tools = [...options.tools((/** @type {Options} */ tool) => tool)];
-  return entryOf(options, (api) => {
-    for (const { name, execute, factory, optional } of tools) {
-      if (!execute && !factory) throw new Error(`tool plugin tool ${name} must define execute or factory`);
-      api.registerTool(handler, { name, optional });
-    }
-  });
-}
-
-/** @param {Options} options @param {() => unknown} loadPlugin @param {(runtime: unknown) => void} setChannelRuntime */
-function channelEntry(options, loadPlugin, setChannelRuntime) {
-  /** @type {Record<string, string[]>} */
-  const steps = {
-    full: ["registerCliMetadata", "registerFull", "registerCapabilities"],
-    discovery: ["registerCliMetadata", "registerCapabilities"],
-    "tool-discovery": ["registerFull", "registerCapabilities"],
-    "cli-metadata": ["registerCliMetadata"],
-  };
-  const entry = entryOf(options, (api) => {
-    const mode = api.registrationMode;
-    if (mode !== "tool-discovery" && mode !== "cli-metadata") {
-      api.registerChannel({ plugin: loadPlugin() });
-      setChannelRuntime(api.runtime);
-    }
-    for (const step of steps[mode] ?? []) options[step]?.(api);
-  });
-  return { ...entry, setChannelRuntime };
-}
-
-/** @param {Options} options */
-const defineChannelPluginEntry = (options) =>
-  ({ ...channelEntry(options, () => options.plugin, (runtime) => options.setRuntime?.(runtime)), channelPlugin: options.plugin });
 
 /** @param {string} importMetaUrl @param {Options} reference */
 function loadBundledEntryExportSync(importMetaUrl, { specifier, exportName }) {
@@ -115,10 +74,9 @@ function createChannelPluginBase(options) {
 }
 
 module.exports = {
-  definePluginEntry, defineToolPlugin, defineChannelPluginEntry, defineBundledChannelEntry, defineBundledChannelSetupEntry,
+  definePluginEntry, defineToolPlugin, defineChannelPluginEntry, defineSetupPluginEntry, defineBundledChannelEntry, defineBundledChannelSetupEntry,
   defineSingleProviderPluginEntry, defineSelfHostedOpenAICompatibleProvider, defineFeaturePlugin,
   loadBundledEntryExportSync, createChannelPluginBase,
-  defineSetupPluginEntry: (/** @type {unknown} */ plugin) => ({ plugin }),
   defineChannelSetupContract: () => inert("a setup contract"), // OpenClaw's checks its flags with a package that is inert here
   getChatChannelMeta: () => inert("a channel's meta"),
   defineFeatureContract: (/** @type {unknown} */ contract) => contract,

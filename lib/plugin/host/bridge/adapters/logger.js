@@ -1,0 +1,5 @@
+// @ts-check
+// api.logger.
+"use strict";
+
+module.exports = () => require("../api.js").logger;

@@ -1,0 +1,127 @@
+package host_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"ockit/lib/jsonrpc"
+	"ockit/lib/plugin/goplugin"
+	"ockit/lib/plugin/host"
+	"ockit/lib/plugin/host/hosttest"
+)
+
+func TestMain(m *testing.M) {
+	hosttest.Main(map[string]func(*goplugin.API){"probe": probe})
+	m.Run()
+}
+
+type object = map[string]any
+
+// probe registers a gateway method for each thing that the tests ask of a plugin. It notes each of its starts in its folder.
+func probe(api *goplugin.API) {
+	note("starts")
+	method := func(name string, f goplugin.Func) { api.Register("registerGatewayMethod", api.ID+"."+name, f) }
+	if _, err := os.Stat("extra"); err == nil {
+		method("extra", func(context.Context, goplugin.Args) (any, error) { return "extra", nil })
+	}
+	method("echo", func(_ context.Context, args goplugin.Args) (any, error) { return args, nil })
+	method("pid", func(context.Context, goplugin.Args) (any, error) { return os.Getpid(), nil })
+	method("setup", func(context.Context, goplugin.Args) (any, error) {
+		return object{"setup": api.Setup, "env": os.Environ()}, nil
+	})
+	method("throw", func(context.Context, goplugin.Args) (any, error) { return nil, errors.New("no luck") })
+	method("wait", func(ctx context.Context, _ goplugin.Args) (any, error) {
+		<-ctx.Done()
+		note("cancelled")
+		return nil, ctx.Err()
+	})
+	method("callBack", func(ctx context.Context, args goplugin.Args) (any, error) {
+		var callback goplugin.Callback
+		if err := args.Decode(&callback); err != nil {
+			return nil, err
+		}
+		first, err := api.CallBack(ctx, callback, "during")
+		again := func(ctx context.Context, _ goplugin.Args) (any, error) { return api.CallBack(ctx, callback, "after") }
+		return object{"first": first, "again": goplugin.Func(again)}, err
+	})
+	method("ask", func(ctx context.Context, args goplugin.Args) (any, error) {
+		return api.Call(ctx, jsonrpc.Text(args[0]), 20)
+	})
+}
+
+// note adds a line to a file in the plugin's folder.
+func note(name string) {
+	if f, err := os.OpenFile(name, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
+		defer f.Close()
+		_, _ = f.WriteString("\n")
+	}
+}
+
+func notes(dir, name string) int {
+	data, _ := os.ReadFile(filepath.Join(dir, name))
+	return len(data)
+}
+
+func newHost(t *testing.T, opts host.Options) *host.Host {
+	if opts.StateDir == "" {
+		opts.StateDir = t.TempDir()
+	}
+	h := host.New(opts)
+	t.Cleanup(h.Close)
+	return h
+}
+
+func load(t *testing.T, h *host.Host, settings string, folders ...string) {
+	t.Helper()
+	if err := h.Load(hosttest.Config(t, settings, folders...)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func method(t *testing.T, h *host.Host, name string) host.Func {
+	t.Helper()
+	for _, r := range h.Registrations("registerGatewayMethod") {
+		if r.Name == name {
+			return r.Args.At(1).Func()
+		}
+	}
+	t.Fatalf("%s is not registered", name)
+	return host.Func{}
+}
+
+func must(t *testing.T, f host.Func, args ...any) host.Value {
+	t.Helper()
+	value, err := f.Call(t.Context(), args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
+
+func wantJSON(t *testing.T, got host.Value, want string) {
+	t.Helper()
+	if string(got.JSON) != want {
+		t.Errorf("got %s, want %s", got.JSON, want)
+	}
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got the error %v, want one with %q", err, part)
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
