@@ -25,7 +25,7 @@ _NAME() {
 	local -a found=(${(f)"$(NAME __complete "${(@)words[2,CURRENT]}")"})
 	if (($#found)); then compadd -a found; else _files; fi
 }
-compdef _NAME NAME
+if [[ $funcstack[1] == _NAME ]]; then _NAME; else compdef _NAME NAME; fi
 `
 	fishScript = `complete -c NAME -a '(NAME __complete (commandline -opc)[2..] (commandline -ct | string collect -a))'
 `
