@@ -21,6 +21,8 @@ var suites = []suite{
 	{"skills", skillsSuite},
 	{"node", nodeSuite},
 	{"search", searchSuite},
+	{"serve", serveSuite},
+	{"load", loadSuite},
 	{"mcp", mcpSuite},
 	{"codemode", codemodeSuite},
 	{"inspect", inspectSuite},

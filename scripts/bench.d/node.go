@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -204,20 +203,4 @@ func (h *host) watch(command string, params workerParams) {
 	h.err = fmt.Errorf("%s: the watch reports nothing", command)
 }
 
-// weigh sums the resident memory of all the processes of the host.
-func (h *host) weigh(state string) {
-	f := footprint{state: state}
-	for pids := []string{strconv.Itoa(h.pid)}; len(pids) > 0; pids = pids[1:] {
-		var size, resident int64
-		statm, _ := os.ReadFile("/proc/" + pids[0] + "/statm") // it may have ended
-		if _, err := fmt.Sscan(string(statm), &size, &resident); err == nil {
-			f.rss, f.processes = f.rss+resident*int64(os.Getpagesize()), f.processes+1
-		}
-		lists, _ := filepath.Glob("/proc/" + pids[0] + "/task/*/children")
-		for _, list := range lists {
-			children, _ := os.ReadFile(list)
-			pids = append(pids, strings.Fields(string(children))...)
-		}
-	}
-	h.footprints = append(h.footprints, f)
-}
+func (h *host) weigh(state string) { h.footprints = append(h.footprints, weighTree(state, h.pid)) }

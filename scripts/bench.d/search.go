@@ -54,7 +54,7 @@ func (q question) answeredBy(path string) bool {
 func searchSuite(dir string) error {
 	docs := os.DirFS(filepath.Join(os.Getenv("OPENCLAW_DIR"), "node_modules/openclaw/docs"))
 	pages, cut, empty := searchHome(dir+"/pages"), searchHome(dir+"/notes"), searchHome(dir+"/empty")
-	if err := errors.Join(pages.copyPages(docs), cut.cutNotes(docs), empty.add("a.md", "The gateway.\n")); err != nil {
+	if err := errors.Join(pages.copyPages(docs), cut.cutNotes(docs, searchNotes), empty.add("a.md", "The gateway.\n")); err != nil {
 		return err
 	}
 	if err := searchSpeed(cut, empty); err != nil {
@@ -96,7 +96,7 @@ func (h searchHome) copyPages(docs fs.FS) error {
 }
 
 // cutNotes makes notes of real prose, because an index's work depends on how its words are spread.
-func (h searchHome) cutNotes(docs fs.FS) error {
+func (h searchHome) cutNotes(docs fs.FS, total int) error {
 	count, note := 0, ""
 	err := eachPage(docs, func(_, text string) error {
 		for paragraph := range strings.SplitAfterSeq(text, "\n\n") {
@@ -106,13 +106,13 @@ func (h searchHome) cutNotes(docs fs.FS) error {
 			if err := h.add(fmt.Sprintf("topic-%02d/note-%05d.md", count/100, count), note); err != nil {
 				return err
 			}
-			if count, note = count+1, ""; count == searchNotes {
+			if count, note = count+1, ""; count == total {
 				return fs.SkipAll
 			}
 		}
 		return nil
 	})
-	if err == nil && count < searchNotes {
+	if err == nil && count < total {
 		err = fmt.Errorf("the documentation gave only %d notes", count)
 	}
 	return err
@@ -122,9 +122,7 @@ func (h searchHome) ourSearch() command {
 	return command{argv: []string{"oc-gateway", "search", "gateway", "--workspace", h.workspace()}, env: h.env(), want: "memory/"}
 }
 
-func (h searchHome) env() []string {
-	return []string{"HOME=" + string(h), "OPENCLAW_GATEWAY_TOKEN=bench", "OPENCLAW_SKIP_CHANNELS=1", "OPENCLAW_SKIP_CRON=1"}
-}
+func (h searchHome) env() []string { return gatewayEnv(string(h)) }
 
 // index builds each side's first index with its command for people.
 func (h searchHome) index() (ours, theirs cost, err error) {
