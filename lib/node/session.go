@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"ockit/lib/cli"
 	"ockit/lib/jscompat"
+	"ockit/lib/resident"
 	"ockit/lib/wire"
 )
 
@@ -20,9 +19,6 @@ const (
 	maxInvokes = 256
 	// resultTimeout is how long we wait to hear that a result was taken.
 	resultTimeout = 30 * time.Second
-	// quietTime without an invoke ending is when we return freed memory to the system. The runtime alone
-	// would hold what one large transfer took for minutes.
-	quietTime = 2 * time.Second
 )
 
 var (
@@ -37,7 +33,6 @@ type session struct {
 	*node
 	conn    *wire.Conn
 	unused  *time.Timer // ends the session of a node that has never served
-	tidy    *time.Timer
 	serving sync.WaitGroup
 
 	mu      sync.Mutex
@@ -53,7 +48,7 @@ type invoke struct {
 func (n *node) serve(ctx context.Context, conn *wire.Conn, redeclare time.Duration) error {
 	ctx, end := context.WithCancelCause(ctx)
 	s := &session{node: n, conn: conn, running: map[string]*invoke{}}
-	s.tidy = time.AfterFunc(quietTime, freeMemory)
+	resident.Worked()
 	s.unused = time.AfterFunc(redeclare, func() { end(errUnused) })
 	defer s.unused.Stop()
 	if n.pairing.Served {
@@ -72,11 +67,6 @@ func (n *node) serve(ctx context.Context, conn *wire.Conn, redeclare time.Durati
 	}))
 	s.serving.Wait()
 	return context.Cause(ctx)
-}
-
-func freeMemory() {
-	runtime.GC() // pooled buffers outlive one collection
-	debug.FreeOSMemory()
 }
 
 // handle runs on the connection's reader, and never waits.
@@ -138,7 +128,7 @@ func (s *session) begin(connected context.Context, r wire.InvokeRequest) {
 	i := &invoke{s.conn.NewStream(r.ID, r.NodeID), cancel}
 	s.running[r.ID] = i
 	s.serving.Go(func() {
-		defer s.tidy.Reset(quietTime)
+		defer resident.Worked()
 		defer cancel(nil)
 		began := time.Now()
 		payload, err := s.run(ctx, r, i.stream)
