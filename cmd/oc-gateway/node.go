@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 
@@ -63,9 +62,11 @@ func (c *nodeCmd) Run() (err error) {
 		Workspaces: c.Workspace, AllowRead: c.AllowRead, ReadOnly: c.ReadOnly, AllowInstall: c.AllowInstall,
 		Verbose: c.Verbose,
 	}
-	if config.State, err = stateDir(c.StateDir); err != nil {
+	state, err := cli.StateDir(c.StateDir)
+	if err != nil {
 		return err
 	}
+	config.State = auth.State(state)
 	if c.TokenFile != "" {
 		if config.Token, err = readToken(c.TokenFile); err != nil {
 			return fmt.Errorf("--token-file: %w", err)
@@ -76,10 +77,8 @@ func (c *nodeCmd) Run() (err error) {
 			return fmt.Errorf("--pair: %w", err)
 		}
 	}
-	if own, _ := config.State.Address(); config.Token == "" && own.Generated && own.Is(c.URL) { // "oc-gateway serve" on this machine
-		if config.Token, err = config.State.Token(); err != nil {
-			return err
-		}
+	if err := meetOwnGateway(&config); err != nil {
+		return err
 	}
 	surviveLogReader()
 	debug.SetMemoryLimit(min(softMemory, debug.SetMemoryLimit(-1)))
@@ -87,18 +86,16 @@ func (c *nodeCmd) Run() (err error) {
 	return node.Run(ctx, config)
 }
 
-func stateDir(given string) (auth.State, error) {
-	if given != "" {
-		return auth.State(given), nil
+// meetOwnGateway fills in what "oc-gateway serve" on this machine has announced, if the URL is its own.
+func meetOwnGateway(config *node.Config) (err error) {
+	own, _ := config.State.Address() // a node does without
+	if !own.Is(config.URL) {
+		return nil
 	}
-	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
-		return auth.State(filepath.Join(base, "ockit")), nil
+	if config.Fingerprint = cmp.Or(config.Fingerprint, own.Fingerprint); config.Token == "" && own.Generated {
+		config.Token, err = config.State.Token()
 	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", cli.Hint(err, "pass --state-dir")
-	}
-	return auth.State(filepath.Join(home, ".local", "state", "ockit")), nil
+	return err
 }
 
 // readToken takes a pipe too, as in --token-file <(pass openclaw).

@@ -2,17 +2,21 @@ package gateway_test
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"ockit/lib/clitest"
 	"ockit/lib/gateway/gatewaytest"
 	"ockit/lib/jsonrpc"
-	"ockit/lib/mcp/mcptest"
 )
 
 func TestMain(m *testing.M) {
-	mcptest.Main()
+	if slices.Contains(os.Args, slowArgument) {
+		serveSlowly()
+		os.Exit(0)
+	}
 	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker", "oc-mcp-proxy", "oc-codemode")
 }
 
@@ -28,6 +32,15 @@ func contains(t *testing.T, got any, parts ...string) {
 
 // said joins the results of a call, for contains.
 func said(results ...any) string { return fmt.Sprintln(results...) }
+
+// later runs a call that blocks until the test has done something else.
+func later(call func() string) <-chan string {
+	outcome := make(chan string, 1)
+	go func() { outcome <- call() }()
+	return outcome
+}
+
+func field(text string, path ...string) string { return gatewaytest.Field(text, path...) }
 
 func TestEveryDoorReachesTheWorkspace(t *testing.T) {
 	t.Parallel()

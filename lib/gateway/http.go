@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"math"
 	"net/http"
 	"net/netip"
@@ -57,7 +58,8 @@ func (g *Gateway) ready(w http.ResponseWriter, _ *http.Request) {
 	}{!draining, time.Since(g.started).Milliseconds()})
 }
 
-// guard admits the requests that bear the shared secret, and counts them for a drain.
+// guard admits the requests that bear the shared secret, counts them for a drain, and ends them if the
+// secret is replaced.
 func (g *Gateway) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var token string
@@ -65,6 +67,10 @@ func (g *Gateway) guard(next http.Handler) http.Handler {
 			token = strings.TrimSpace(rest)
 		}
 		s := g.current.Load()
+		ctx, cancel := context.WithCancelCause(r.Context())
+		defer cancel(nil)
+		defer context.AfterFunc(s.secretValid, func() { cancel(errNewSecret) })()
+		r = r.WithContext(ctx)
 		switch ok, wait := g.checkSecret(s, sourceOf(r), token); {
 		case wait > 0:
 			w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
@@ -104,6 +110,9 @@ func sourceOf(r *http.Request) source {
 func (g *Gateway) checkSecret(s *setup, from source, given string) (ok bool, wait time.Duration) {
 	if given == "" || from.local && s.Auth.RateLimit.ExemptLoopback {
 		return auth.Matches(given, s.Secret), 0
+	}
+	if from.addr.IsLoopback() && !from.local {
+		from.addr = netip.IPv4Unspecified() // or those behind a proxy could lock out this machine's own programs
 	}
 	return g.limiter.Check(s.Auth.RateLimit, from.addr, given, s.Secret)
 }

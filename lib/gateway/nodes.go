@@ -111,8 +111,10 @@ func (g *Gateway) invokeNode(ctx context.Context, c *client, call nodeCall) (ans
 
 // forward sends a command that names files through the path rules, since OpenClaw's node host has none of its own.
 func (g *Gateway) forward(ctx context.Context, call nodeCall) ([]byte, error) {
-	family, _, _ := strings.Cut(call.Command, ".")
-	if slices.Contains([]string{"file", "dir", "workspace", "ockit"}, family) {
+	switch family, _, _ := strings.Cut(call.Command, "."); family {
+	case "file", "dir":
+		return g.kit.InvokeFile(ctx, call.NodeID, call.Command, call.Params)
+	case "workspace", "ockit":
 		return nil, wire.Invalid("%s is served only through a workspace", call.Command).Because("POLICY_DENIED")
 	}
 	return g.nodes.Invoke(ctx, call.NodeID, call.Command, call.Params, nil)

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log"
 	"net/http"
 	"os"
@@ -16,6 +17,8 @@ import (
 
 // debounce lets an editor finish saving.
 const debounce = 100 * time.Millisecond
+
+var errNewSecret = errors.New("the gateway's token has changed")
 
 // setup is all that follows from one configuration. It is replaced whole, never changed.
 type setup struct {
@@ -71,6 +74,8 @@ func (g *Gateway) followConfig(ctx context.Context) {
 		}
 		if err := g.reload(path); err != nil {
 			log.Printf("keeping the last good configuration: %v", err)
+		} else if g.current.Load().Reload.Mode == "off" {
+			return
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (g *Gateway) serveSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer g.audience.leave(c)
-	defer context.AfterFunc(c.valid, func() { peer.Close(wire.ClosePolicy, "the gateway's token has changed") })()
+	defer context.AfterFunc(c.valid, func() { peer.Close(wire.ClosePolicy, errNewSecret.Error()) })()
 	var running sync.WaitGroup
 	err = g.converse(c, &running)
 	peer.Close(wire.ClosePolicy, "invalid request frame") // the only cause of which a client can still hear

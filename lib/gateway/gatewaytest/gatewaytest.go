@@ -50,6 +50,7 @@ func New(t *testing.T, files clitest.Files) *Gateway {
 	g := &Gateway{t: t, Root: root, Env: []string{
 		"HOME=" + root + "/home", "XDG_STATE_HOME=" + root + "/state", "OPENCLAW_CONFIG_PATH=" + root + "/openclaw.json",
 		"PATH=" + root + "/bin:" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"),
+		"OPENCLAW_GATEWAY_PORT=0", // so that no command can reach a gateway of the person who runs the tests
 	}}
 	g.Write(files)
 	return g
