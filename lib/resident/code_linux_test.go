@@ -4,21 +4,22 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 )
 
 func TestOnlyPagesOfTheFileAreDropped(t *testing.T) {
-	var smaps string
+	var smaps strings.Builder
 	for i, m := range []struct {
 		perms               string
 		inode, own, swapped int
 	}{
 		{"r--p", 0, 0, 0}, {"r-xp", 7, 0, 0}, {"r--p", 7, 0, 0}, {"r--p", 7, 4, 0}, {"r--p", 7, 0, 4}, {"rw-p", 7, 0, 0}, {"r--s", 8, 0, 0},
 	} {
-		smaps += fmt.Sprintf("%x000-%x000 %s 00000000 fe:00 %d   /a file\nRss: 8 kB\nAnonymous: %d kB\nSwap: %d kB\nVmFlags: rd mr mw me sd\n",
+		fmt.Fprintf(&smaps, "%x000-%x000 %s 00000000 fe:00 %d   /a file\nRss: 8 kB\nAnonymous: %d kB\nSwap: %d kB\nVmFlags: rd mr mw me sd\n",
 			i, i+1, m.perms, m.inode, m.own, m.swapped)
 	}
-	if got, want := cleanMappings(smaps), []mapping{{0x1000, 0x2000}, {0x2000, 0x3000}}; !slices.Equal(got, want) {
+	if got, want := cleanMappings(smaps.String()), []mapping{{0x1000, 0x2000}, {0x2000, 0x3000}}; !slices.Equal(got, want) {
 		t.Errorf("got %x, want %x", got, want)
 	}
 }

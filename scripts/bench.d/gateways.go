@@ -136,7 +136,7 @@ func (*gateway) operator(onEvent func(event string, payload []byte)) (*wire.Conn
 }
 
 // ask calls a method, whose payload must hold want.
-func ask(conn *wire.Conn, method string, params any, want string) ([]byte, error) {
+func ask(conn *wire.Conn, method string, params any, want string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), gatewayPatience)
 	defer cancel()
 	payload, err := conn.Ask(ctx, method, params)
@@ -144,9 +144,9 @@ func ask(conn *wire.Conn, method string, params any, want string) ([]byte, error
 		err = errors.New("no " + want + " in the answer")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w: %.500s", method, err, payload)
+		return fmt.Errorf("%s: %w: %.500s", method, err, payload)
 	}
-	return payload, nil
+	return nil
 }
 
 // weighTree sums the resident memory of a process and all below it.

@@ -91,8 +91,7 @@ func (f *serveFigures) exercise(g *gateway) error {
 			return err
 		}},
 		{"`memory_get` over WebSocket", func(run int) error {
-			_, err := ask(conn, "tools.invoke", jsonrpc.Raw(`{"name":"memory_get","args":`+noteArgs(run)+`}`), noteRead)
-			return err
+			return ask(conn, "tools.invoke", jsonrpc.Raw(`{"name":"memory_get","args":`+noteArgs(run)+`}`), noteRead)
 		}},
 		{"warm `memory_search` over HTTP", func(run int) error {
 			_, err := g.memorySearch(questions[run%len(questions)].forms[1])

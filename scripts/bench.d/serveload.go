@@ -81,7 +81,7 @@ func (c *crowd) gather() error {
 		select {
 		case request := <-requests:
 			c.nodes = append(c.nodes, jsonrpc.Text(jsonrpc.Get(request, "nodeId")))
-			if _, err := ask(admin, "node.pair.approve", request, `"connected":true`); err != nil {
+			if err := ask(admin, "node.pair.approve", request, `"connected":true`); err != nil {
 				return err
 			}
 		case <-host.Done():
@@ -166,8 +166,7 @@ func (c *crowd) call(caller int, end time.Time) error {
 
 func (c *crowd) stat(conn *wire.Conn, nodeID string) error {
 	params := fmt.Sprintf(`{"nodeId":%q,"command":"file.stat","params":{"path":%q}}`, nodeID, c.home.workspace()+"/memory")
-	_, err := ask(conn, "node.invoke", jsonrpc.Raw(params), `"type":"directory"`)
-	return err
+	return ask(conn, "node.invoke", jsonrpc.Raw(params), `"type":"directory"`)
 }
 
 // getOverMCP uses the revision that needs no session.
