@@ -31,6 +31,7 @@ type Config struct {
 	} `json:"security"`
 
 	tree object
+	text []byte // the tree as JSON, kept by Load because a gateway decodes it several times for each agent
 	env  map[string]string
 }
 
@@ -45,6 +46,9 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	c.expand(c.tree)
+	if c.text, err = jscompat.Stringify(c.tree); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(c.Decode(c), c.checkPolicy()); err != nil {
 		return nil, err
 	}
@@ -80,11 +84,14 @@ func (c *Config) checkPolicy() error {
 
 // Decode fills v, a struct of the caller's own keys, from the whole configuration. An error names the
 // key but never its value, which may be a secret.
-func (c *Config) Decode(v any) error {
+func (c *Config) Decode(v any) (err error) {
 	if c.tree == nil {
 		return nil
 	}
-	data, err := jscompat.Stringify(c.tree)
+	data := c.text
+	if data == nil {
+		data, err = jscompat.Stringify(c.tree)
+	}
 	if err == nil {
 		err = jscompat.Parse(data, v)
 	}

@@ -27,6 +27,7 @@ type Set struct {
 	access   workspace.Access
 
 	gateway, host *source
+	life          context.Context
 	stop          context.CancelFunc
 	watches       sync.WaitGroup
 }
@@ -38,12 +39,14 @@ func Open(cfg *config.Config, agentID string, access workspace.Access, stateDir 
 		return nil, err
 	}
 	s := &Set{cfg: cfg, agent: cfg.Agent(agentID), stateDir: stateDir, access: access}
-	watch, _ := cfg.Lookup("skills.load.watch")
-	var life context.Context
-	life, s.stop = context.WithCancel(context.Background())
-	s.gateway = &source{workers: own, plan: s.gatewayPlan, frozen: watch == false, life: life, watches: &s.watches}
-	s.host = &source{workers: access, plan: s.hostPlan, frozen: watch == false, life: life, watches: &s.watches}
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.gateway, s.host = s.newSource(own, s.gatewayPlan), s.newSource(access, s.hostPlan)
 	return s, nil
+}
+
+func (s *Set) newSource(w workers, plan func() *catalog.SourcePlan) *source {
+	watch, _ := s.cfg.Lookup("skills.load.watch")
+	return &source{workers: w, plan: plan, frozen: watch == false, life: s.life, watches: &s.watches, turn: make(chan struct{}, 1)}
 }
 
 // Close ends the watches. No call may be under way.

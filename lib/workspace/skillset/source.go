@@ -6,6 +6,7 @@ import (
 	"log"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"ockit/lib/config"
 	"ockit/lib/jscompat"
@@ -28,6 +29,9 @@ type source struct {
 	life    context.Context
 	watches *sync.WaitGroup
 
+	turn  chan struct{} // holds a token while a discovery runs
+	begun atomic.Int64  // how many have
+
 	mu       sync.Mutex
 	last     *discovery
 	revision int
@@ -47,21 +51,31 @@ type discovery struct {
 	catalog.Discovery
 	files    map[string]catalog.FileStatus // by the path of a skill's file
 	bins     []string
-	revision int // the source's, from before the request was sent
+	number   int64 // in the order of their starts
+	revision int   // the source's, from before the request was sent
 }
 
 // discover returns the source's skills, with bins among the programs that were looked for.
+// Callers that come together share one discovery, since each is a process on the host.
 func (s *source) discover(ctx context.Context, limits config.SkillLimits, bins []string) (*discovery, error) {
-	last, revision := s.cached()
+	earlier := s.begun.Load()
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	last, revision := s.cached(earlier)
 	if last != nil && slices.Equal(last.bins, bins) {
 		return last, nil
 	}
+	number := s.begun.Add(1)
 	request := catalog.DiscoveryRequest{SourcePlan: s.plan(), Limits: limits, AdditionalBins: bins, Status: &catalog.StatusRequest{}}
 	reply, err := ask[catalog.Discovery](ctx, s.workers, "discovery", request)
 	if err != nil {
 		return nil, err
 	}
-	found := &discovery{reply, map[string]catalog.FileStatus{}, bins, revision}
+	found := &discovery{reply, map[string]catalog.FileStatus{}, bins, number, revision}
 	found.Entries = slices.DeleteFunc(found.Entries, func(e *catalog.Entry) bool { return e == nil })
 	for _, e := range found.Entries {
 		// The install policy trusts a skill by its source, which is not for a node to raise.
@@ -80,15 +94,16 @@ func (s *source) discover(ctx context.Context, limits config.SkillLimits, bins [
 	return found, nil
 }
 
-// cached returns the last discovery if it still holds. It starts the watch if there is none.
-func (s *source) cached() (last *discovery, revision int) {
+// cached returns the last discovery if it still holds, or is not one of the earlier ones.
+// It starts the watch if there is none.
+func (s *source) cached(earlier int64) (last *discovery, revision int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.frozen && s.watch == unwatched {
 		s.watch = starting
 		s.watches.Go(s.follow)
 	}
-	if s.last != nil && s.last.revision == s.revision && (s.frozen || s.watch == covered) {
+	if s.last != nil && (s.last.number > earlier || s.last.revision == s.revision && (s.frozen || s.watch == covered)) {
 		last = s.last
 	}
 	return last, s.revision

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"ockit/lib/clitest"
 	"ockit/lib/config"
@@ -24,6 +25,7 @@ func (h *host) Skills(_ context.Context, operation, _ string) ([]byte, error) {
 		return []byte(`"from the node"`), nil
 	}
 	h.scans++
+	time.Sleep(time.Millisecond)
 	return []byte(`{"entries":[null,{"skill":{"name":"a","source":"openclaw-bundled","fileHost":"gateway","filePath":"/a/SKILL.md"}}]}`), nil
 }
 
@@ -45,7 +47,7 @@ func (h *host) Watch(ctx context.Context, _ workspace.Kind, _ string, report fun
 func newSource(t *testing.T) (*host, *source) {
 	h := &host{lines: make(chan string)}
 	plan := func() *catalog.SourcePlan { return catalog.WorkspacePlan("/ws") }
-	return h, &source{workers: h, plan: plan, life: t.Context(), watches: &sync.WaitGroup{}}
+	return h, (&Set{cfg: &config.Config{}, life: t.Context()}).newSource(h, plan)
 }
 
 func TestASnapshotHoldsOnlyUnderAWatch(t *testing.T) {
@@ -71,6 +73,20 @@ func TestASnapshotHoldsOnlyUnderAWatch(t *testing.T) {
 			if synctest.Wait(); h.scans != step.scans || h.watches != step.watches {
 				t.Errorf("step %d, %+v: %d scans and %d watches", i, step, h.scans, h.watches)
 			}
+		}
+	})
+}
+
+func TestCallersShareADiscoveryThatBeginsAfterThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, s := newSource(t)
+		var callers sync.WaitGroup
+		for range 50 {
+			callers.Go(func() { _, _ = s.discover(t.Context(), config.SkillLimits{}, nil) })
+			synctest.Wait()
+		}
+		if callers.Wait(); h.scans != 2 {
+			t.Errorf("%d scans", h.scans)
 		}
 	})
 }
