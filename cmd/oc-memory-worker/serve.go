@@ -51,6 +51,7 @@ func watchWire(ws *memory.Workspace) error {
 		Scan:      ws.Scan(memory.Sources{ExtraPaths: settings.ExtraPaths, Multimodal: settings.Multimodal}),
 		Debounce:  time.Duration(settings.Sync.WatchDebounceMs) * time.Millisecond,
 		Available: request.Available,
+		Paths:     request.Paths,
 	}.Serve(in, os.Stdout)
 }
 

@@ -26,6 +26,8 @@ type WireWatch struct {
 	// Available writes "available" once the watches are in place, and again when an outage is over and what
 	// changed meanwhile has been reported.
 	Available bool
+	// Paths writes an event that names the file for each change, in place of one "change" for them all.
+	Paths bool
 }
 
 // Serve watches until in ends. The caller has read the request from it, and any further line is an error.
@@ -43,7 +45,7 @@ func (w WireWatch) Serve(in *jsonl.Reader, out io.Writer) error {
 			}
 		}
 		if !first || w.Announce || !w.Available && update.Newest.After(spawned) && w.settle(ctx) {
-			if err := lines.Encode("change"); err != nil {
+			if err := w.report(lines, update.Changes); err != nil {
 				return err
 			}
 		}
@@ -55,6 +57,18 @@ func (w WireWatch) Serve(in *jsonl.Reader, out io.Writer) error {
 		first, failing = false, update.Err != nil
 	}
 	return failure(ctx)
+}
+
+func (w WireWatch) report(lines *jsonl.Writer, changes []watch.Change) error {
+	if !w.Paths {
+		return lines.Encode("change")
+	}
+	for _, change := range changes {
+		if err := lines.Encode(event{Event: "change", Kind: change.Kind, Path: change.Path}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // settle waits out the debounce, and reports whether the caller is still there. It waits long enough to

@@ -30,8 +30,9 @@ type WatchRequest struct {
 			WatchDebounceMs float64 `json:"watchDebounceMs"`
 		} `json:"sync"`
 	} `json:"settings"`
-	// Available declares that the caller understands the line "available".
+	// These declare that the caller understands the line "available", and events that name a file.
 	Available bool `json:"available,omitzero"`
+	Paths     bool `json:"paths,omitzero"`
 }
 
 // Loose is a field whose wrong type OpenClaw does not refuse when it reads the request.

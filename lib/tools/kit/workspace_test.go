@@ -88,6 +88,9 @@ func TestNotes(t *testing.T) {
 
 		s.write(clitest.Files{"WS/memory/later.md": "Espresso."})
 		s.soon("memory_search", `{"query":"espresso"}`, "memory/later.md")
+		s.write(clitest.Files{"WS/memory/later.md": "Espresso and mocha.", "WS/docs/a.md": "Latte."})
+		s.soon("memory_search", `{"query":"mocha"}`, "memory/later.md")
+		s.soon("memory_search", `{"query":"latte"}`, "docs/a.md")
 		clitest.Must(s, os.Remove(s.path("WS/memory/later.md")))
 		s.soon("memory_search", `{"query":"espresso"}`, `"results":[]`)
 	})

@@ -90,10 +90,7 @@ func TestWatch(t *testing.T) {
 	eachWay(t, func(t *testing.T, c *notes.Client) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		ready, want := false, notes.Event{Kind: notes.Change}
-		if c.Streams != nil {
-			want.Path = "../shared/a.md"
-		}
+		ready, want := false, notes.Event{Kind: notes.Change, Path: "../shared/a.md"}
 		err := c.Watch(ctx, func(e notes.Event) {
 			if e.Kind == notes.Ready || e.Kind == notes.Available {
 				ready = true

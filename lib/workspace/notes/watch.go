@@ -1,6 +1,7 @@
 package notes
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"sync"
@@ -41,43 +42,51 @@ func (c *Client) Watch(ctx context.Context, report func(Event)) error {
 	if c.Streams != nil {
 		return c.Streams.watch(ctx, c.ExtraPaths, report)
 	}
-	r := api.WatchRequest{Available: true}
+	r := api.WatchRequest{Available: true, Paths: true}
 	r.Settings.ExtraPaths, r.Settings.Sync.WatchDebounceMs = c.ExtraPaths, wireDebounceMs
 	r.Settings.Multimodal.MaxFileBytes = new(0.0)
 	request, err := jscompat.Stringify(r)
 	if err != nil {
 		return err
 	}
-	w := wireWatch{report: report}
-	defer time.AfterFunc(wireStartup, func() { w.send(Ready) }).Stop()
-	defer w.send(Unavailable) // which silences a timer that has just fired
+	w := wireWatch{client: c, report: report}
+	defer time.AfterFunc(wireStartup, func() { w.send(Event{Kind: Ready}) }).Stop()
+	defer w.send(Event{Kind: Unavailable}) // which silences a timer that has just fired
 	return c.Transport.Watch(ctx, workspace.Memory, string(request), w.line)
 }
 
-// wireWatch turns the lines of OpenClaw's form into events.
+// wireWatch turns the lines of the wire form into events. OpenClaw's worker writes only their kinds.
 type wireWatch struct {
+	client *Client
 	mu     sync.Mutex
 	report func(Event)
 	known  bool // the watch has said whether it covers the notes
 }
 
 func (w *wireWatch) line(line []byte) error {
-	var kind EventKind
-	if err := parse(line, &kind); err != nil {
-		return err
-	} else if kind != Change && kind != Unavailable && kind != Available {
-		return fmt.Errorf("the memory worker's watch sent %.100q", kind)
+	var e Event
+	var target any = &e.Kind
+	if bytes.HasPrefix(line, []byte("{")) {
+		target = &e
 	}
-	w.send(kind)
+	if err := parse(line, target); err != nil {
+		return err
+	} else if e.Kind != Change && e.Kind != Unavailable && e.Kind != Available {
+		return fmt.Errorf("the memory worker's watch sent %.100q", e.Kind)
+	}
+	if e.Path != "" {
+		e.Path = w.client.Rel(e.Path)
+	}
+	w.send(e)
 	return nil
 }
 
-func (w *wireWatch) send(kind EventKind) {
+func (w *wireWatch) send(e Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if kind == Ready && w.known {
+	if e.Kind == Ready && w.known {
 		return
 	}
-	w.known = w.known || kind != Change
-	w.report(Event{Kind: kind})
+	w.known = w.known || e.Kind != Change
+	w.report(e)
 }

@@ -23,8 +23,8 @@ import (
 const (
 	// patience is OpenClaw's deadline for a command that is neither a watch nor an install.
 	patience = time.Minute
-	// maxEvent is the size limit of a line of a watch.
-	maxEvent = 4 << 10
+	// maxEvent is the size limit of a line of a watch, which may hold a path.
+	maxEvent = 32 << 10
 )
 
 // workerParams is the params of workspace.memory and workspace.skills.
