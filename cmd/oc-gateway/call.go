@@ -39,12 +39,15 @@ type operator struct {
 	timeout time.Duration
 }
 
-func (f *clientFlags) connect() (*operator, error) {
+func (f *clientFlags) connect() (*operator, error) { return f.listen(nil, nil) }
+
+// listen is connect for a command that wants events, as gateway.Target describes them.
+func (f *clientFlags) listen(hear func(event string, payload []byte), ended func(error)) (*operator, error) {
 	state, err := cli.StateDir(f.StateDir)
 	if err != nil {
 		return nil, err
 	}
-	target := gateway.Target{URL: f.URL, Fingerprint: f.TLSFingerprint, Config: f.Config, State: auth.State(state)}
+	target := gateway.Target{URL: f.URL, Fingerprint: f.TLSFingerprint, Config: f.Config, State: auth.State(state), Hear: hear, Ended: ended}
 	if f.TokenFile == "" {
 		target.Secret = cmp.Or(jscompat.Trim(os.Getenv("OPENCLAW_GATEWAY_TOKEN")), jscompat.Trim(os.Getenv("OPENCLAW_GATEWAY_PASSWORD")))
 	} else if target.Secret, err = readToken(f.TokenFile); err != nil {

@@ -26,6 +26,7 @@ type commands struct {
 	Search     searchCmd     `cmd:"" help:"Search a workspace's notes, with no daemon."`
 	Call       callCmd       `cmd:"" help:"Call a method of a gateway."`
 	Pair       pairCmd       `cmd:"" help:"List, approve and revoke a gateway's devices and nodes."`
+	Approvals  approvalsCmd  `cmd:"" help:"List and answer the tool calls that wait for approval."`
 	Doctor     doctorCmd     `cmd:"" help:"Check the configuration, the installation and the running gateway."`
 	WorkerArgv workerArgvCmd `cmd:"" help:"Print the command that starts a worker, as a JSON array, for other hosts."`
 }

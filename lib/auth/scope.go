@@ -16,10 +16,11 @@ const (
 
 // The scopes of an operator. Admin includes every other, and Write includes Read.
 const (
-	ScopeRead    = "operator.read"
-	ScopeWrite   = "operator.write"
-	ScopePairing = "operator.pairing"
-	ScopeAdmin   = "operator.admin"
+	ScopeRead      = "operator.read"
+	ScopeWrite     = "operator.write"
+	ScopePairing   = "operator.pairing"
+	ScopeApprovals = "operator.approvals"
+	ScopeAdmin     = "operator.admin"
 )
 
 // Scopes are the rights of an operator.

@@ -31,6 +31,8 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.toolFeature,
 		g.nodeFeature,
 		g.pairingFeature,
+		g.approvalFeature,
+		g.hookFeature, // after the plugins, which must still run when it closes
 	}
 }
 

@@ -22,6 +22,9 @@ type Target struct {
 	Secret      string
 	Config      string
 	State       auth.State
+	// Hear, if set, gets each event, and must not wait for a response. Ended is then told why the connection ended.
+	Hear  func(event string, payload []byte)
+	Ended func(cause error)
 }
 
 // Resolve fills in what this machine knows of its own gateway. Its token goes to no other address.
@@ -99,6 +102,9 @@ func (t Target) Dial(ctx context.Context) (*wire.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", endpoint.URL, err)
 	}
-	go conn.Listen(func(string, []byte) {}) //nolint:errcheck // Close ends it, and a call reports any other cause
+	if t.Hear == nil {
+		t.Hear, t.Ended = func(string, []byte) {}, func(error) {} // a call reports the cause too
+	}
+	go func() { t.Ended(conn.Listen(t.Hear)) }()
 	return conn, nil
 }

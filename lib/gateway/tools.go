@@ -38,11 +38,13 @@ type toolCall struct {
 	Args       jsontext.Value `json:"args"`
 	AgentID    string         `json:"agentId"`
 	SessionKey string         `json:"sessionKey"`
+	// Confirm lets tools.invoke wait for an approval. A POST always does.
+	Confirm bool `json:"confirm"`
 }
 
 func (call toolCall) name() string { return cmp.Or(jscompat.Trim(call.Name), jscompat.Trim(call.Tool)) }
 
-func (g *Gateway) callTool(ctx context.Context, call toolCall) (jsontext.Value, *tools.Error) {
+func (g *Gateway) callTool(ctx context.Context, id tools.Identity, call toolCall) (jsontext.Value, *tools.Error) {
 	if call.name() == "" {
 		return nil, &tools.Error{Type: tools.Invalid, Message: "tools.invoke requires name"}
 	}
@@ -52,7 +54,8 @@ func (g *Gateway) callTool(ctx context.Context, call toolCall) (jsontext.Value, 
 			return nil, &tools.Error{Type: tools.Invalid, Message: "agentId does not match the agent of sessionKey"}
 		}
 	}
-	result, err := g.kit.Call(ctx, agent, call.name(), call.Args)
+	id.SessionKey = cmp.Or(jscompat.Trim(call.SessionKey), "main")
+	result, err := g.kit.Call(tools.WithIdentity(ctx, id), agent, call.name(), call.Args)
 	if err != nil {
 		return nil, tools.Classify(err)
 	}
@@ -65,16 +68,21 @@ type toolOutcome struct {
 	ToolName string         `json:"toolName"`
 	Output   jsontext.Value `json:"output,omitzero"`
 	Error    *wire.Error    `json:"error,omitzero"`
+
+	RequiresApproval bool `json:"requiresApproval,omitzero"`
 }
 
-func (g *Gateway) invokeTool(ctx context.Context, _ *client, call toolCall) (toolOutcome, error) {
+func (g *Gateway) invokeTool(ctx context.Context, c *client, call toolCall) (toolOutcome, error) {
 	if call.name() == "" {
 		return toolOutcome{}, wire.Invalid("invalid tools.invoke params: name required")
 	}
-	output, failure := g.callTool(ctx, call)
+	output, failure := g.callTool(ctx, tools.Identity{Door: "rpc", Requester: c.requester(), Unattended: !call.Confirm}, call)
 	outcome := toolOutcome{OK: failure == nil, ToolName: call.name(), Output: output}
 	if failure != nil {
 		outcome.Error = &wire.Error{Code: rpcCode(failure.Type), Message: failure.Message}
+		if failure.RequiresApproval {
+			outcome.RequiresApproval, outcome.Error.Code = true, "requires_approval"
+		}
 	}
 	return outcome, nil
 }
@@ -84,6 +92,8 @@ func rpcCode(kind tools.Type) string {
 	switch kind {
 	case tools.Invalid:
 		return "validation_error"
+	case tools.Blocked:
+		return "forbidden"
 	case tools.Failed:
 		return "internal_error"
 	}
@@ -112,7 +122,7 @@ func (g *Gateway) postTool(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusRequestTimeout, "invalid_request_error", "the body did not arrive in time")
 	} else if err != nil {
 		refuse(w, http.StatusBadRequest, "invalid_request_error", "invalid body: "+explain(err))
-	} else if result, failure := g.callTool(r.Context(), call); failure != nil {
+	} else if result, failure := g.callTool(r.Context(), tools.Identity{Door: "http", Requester: tools.Requester{IsOwner: true}}, call); failure != nil {
 		reply(w, failure.Status(), toolReply{OK: new(false), Error: failure})
 	} else {
 		reply(w, http.StatusOK, toolReply{OK: new(true), Result: result})

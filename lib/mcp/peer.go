@@ -82,7 +82,7 @@ func (p *Peer) Forward(ctx context.Context, request *jsonrpc.Message, related fu
 
 // Call makes a request and returns its result. An error from the other side is a *jsonrpc.Error.
 func (p *Peer) Call(ctx context.Context, method string, params any) (jsonrpc.Raw, error) {
-	response, err := p.Forward(ctx, jsonrpc.Request(jsonrpc.Number(0), method, params), nil)
+	response, err := p.Forward(ctx, AskingFor(ctx).Sign(jsonrpc.Request(jsonrpc.Number(0), method, params)), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (s Server) Dial(client Receiver) (Conn, error) {
 }
 
 func (s Server) handle(ctx context.Context, request *jsonrpc.Message) (any, error) {
-	switch request.Method {
+	switch ctx = withCallerIn(ctx, request.Params); request.Method {
 	case MethodInitialize:
 		return Welcome{Negotiate(request), jsonrpc.Raw(`{"tools":{}}`), jsonrpc.Encode(s.Info), s.Instructions}, nil
 	case MethodPing:

@@ -1,6 +1,11 @@
 package tools
 
-import "context"
+import (
+	"context"
+
+	"ockit/lib/jsonrpc"
+	"ockit/lib/mcp"
+)
 
 // Identity is on whose behalf a call is made. Only the host fills it in, and never from a tool's arguments.
 // Its JSON has the keys of OpenClaw's context for a tool hook.
@@ -15,6 +20,8 @@ type Identity struct {
 	Door string `json:"-"`
 	// Only narrows the policy: a tool must be in each of these lists of names, groups and patterns.
 	Only [][]string `json:"-"`
+	// Unattended makes a call that needs approval fail at once, without anyone being asked.
+	Unattended bool `json:"-"`
 }
 
 // Requester is who started the work, as far as authentication or a channel has proved it.
@@ -38,4 +45,20 @@ func WithIdentity(ctx context.Context, id Identity) context.Context {
 func IdentityOf(ctx context.Context) Identity {
 	id, _ := ctx.Value(identityKey{}).(Identity)
 	return id
+}
+
+// As returns tools whose every request is made as who says, for a server whose contexts carry no identity.
+func As(tools Caller, who func(context.Context) Identity) Caller { return identified{tools, who} }
+
+type identified struct {
+	tools Caller
+	who   func(context.Context) Identity
+}
+
+func (i identified) List(ctx context.Context) ([]mcp.Tool, error) {
+	return i.tools.List(WithIdentity(ctx, i.who(ctx)))
+}
+
+func (i identified) Call(ctx context.Context, name string, args jsonrpc.Raw) (Result, error) {
+	return i.tools.Call(WithIdentity(ctx, i.who(ctx)), name, args)
 }

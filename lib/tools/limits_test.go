@@ -23,7 +23,7 @@ func TestTimeLimits(t *testing.T) {
 		if listed, err := set.List(t.Context()); len(listed) != 1 || err == nil {
 			t.Errorf("listed %v, %v", listed, err)
 		}
-		if _, err := set.Call(t.Context(), "slow", nil); *Classify(err) != (Error{Timeout, "slow did not finish within 30s"}) {
+		if _, err := set.Call(t.Context(), "slow", nil); *Classify(err) != (Error{Type: Timeout, Message: "slow did not finish within 30s"}) {
 			t.Errorf("got %v", err)
 		}
 	})

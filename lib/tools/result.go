@@ -41,7 +41,8 @@ type Type string
 // The types.
 const (
 	Invalid     Type = "invalid_request"
-	NotFound    Type = "not_found" // or denied
+	NotFound    Type = "not_found"         // or denied
+	Blocked     Type = "tool_call_blocked" // by a plugin, or for want of approval
 	Unavailable Type = "unavailable"
 	Timeout     Type = "timeout"
 	Failed      Type = "tool_error"
@@ -49,8 +50,9 @@ const (
 
 // Error is why a call has no result. All of it may be shown to a model.
 type Error struct {
-	Type    Type   `json:"type"`
-	Message string `json:"message"`
+	Type             Type   `json:"type"`
+	Message          string `json:"message"`
+	RequiresApproval bool   `json:"requiresApproval,omitzero"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -62,6 +64,8 @@ func (e *Error) Status() int {
 		return http.StatusBadRequest
 	case NotFound:
 		return http.StatusNotFound
+	case Blocked:
+		return http.StatusForbidden
 	case Unavailable:
 		return http.StatusServiceUnavailable
 	case Timeout:
@@ -76,11 +80,11 @@ func Classify(err error) *Error {
 	case ok:
 		return known
 	case errors.Is(err, workspace.ErrUnavailable):
-		return &Error{Unavailable, err.Error()}
+		return &Error{Type: Unavailable, Message: err.Error()}
 	case errors.Is(err, workspace.ErrRefused):
-		return &Error{Invalid, err.Error()}
+		return &Error{Type: Invalid, Message: err.Error()}
 	}
-	return &Error{Failed, err.Error()}
+	return &Error{Type: Failed, Message: err.Error()}
 }
 
 type hinted struct {

@@ -1,13 +1,10 @@
-// Package tools is the one path of every tool call, whichever door it came through: the policy, the schema
-// of the arguments, the time limit and the result. Package kit supplies the tools.
+// Package tools is the one path of every tool call, whichever door it came through: the policy, the hooks,
+// the schema of the arguments, approval, the time limit and the result. Package kit supplies the tools.
 package tools
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log"
 	"slices"
 	"strings"
 	"sync"
@@ -15,7 +12,6 @@ import (
 
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
-	"ockit/lib/tools/schema"
 )
 
 const (
@@ -53,8 +49,21 @@ func Fixed(tools ...*Tool) Source {
 // Set is the tools of some sources, under a policy. Of two with one name the first counts.
 // It is safe for concurrent use.
 type Set struct {
+	Agent   string
 	Policy  Policy
 	Sources []Source
+	// Gate may be nil. Latest must come with it, and returns the agent's tools under the configuration that is now in force.
+	Gate   *Gate
+	Latest func() *Set
+}
+
+// identity completes that of a context. A session's key is "agent:<id>:<name>", and may be given as the name.
+func (s *Set) identity(ctx context.Context) Identity {
+	id := IdentityOf(ctx)
+	if id.AgentID = s.Agent; id.SessionKey != "" && !strings.HasPrefix(id.SessionKey, "agent:") {
+		id.SessionKey = "agent:" + s.Agent + ":" + id.SessionKey
+	}
+	return id
 }
 
 // policy returns the Set's policy, as the caller's identity narrows it.
@@ -68,7 +77,7 @@ func (s *Set) policy(ctx context.Context) Policy {
 
 // List describes the tools that may be called. A source that fails or is slow is left out, and is in the error.
 func (s *Set) List(ctx context.Context) (listed []mcp.Tool, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, listPatience, errors.New("it is still starting"))
+	ctx, cancel := context.WithTimeoutCause(WithIdentity(ctx, s.identity(ctx)), listPatience, errors.New("it is still starting"))
 	defer cancel()
 	policy := s.policy(ctx)
 	found, failures := make([][]*Tool, len(s.Sources)), make([]error, len(s.Sources))
@@ -91,48 +100,9 @@ func (s *Set) List(ctx context.Context) (listed []mcp.Tool, err error) {
 	return listed, errors.Join(failures...)
 }
 
-// Call calls a tool with an object of arguments, or nil for none. Its error is an [*Error].
-func (s *Set) Call(ctx context.Context, name string, args jsonrpc.Raw) (Result, error) {
-	result, err := s.call(ctx, name, args)
-	if err == nil {
-		return result, nil
-	}
-	failure := Classify(err)
-	if hint := OperatorHint(err); hint != "" {
-		log.Printf("tool %q: %v; hint: %s", name, err, hint)
-	}
-	return nil, failure
-}
-
-func (s *Set) call(ctx context.Context, name string, args jsonrpc.Raw) (Result, error) {
-	t, err := s.find(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	if args == nil || args.Kind() == 'n' {
-		args = jsonrpc.Raw("{}")
-	}
-	if args.Kind() != '{' || !jsonrpc.Valid(args) {
-		return nil, &Error{Invalid, "the arguments of " + name + " must be a JSON object"}
-	}
-	if err := schema.Check(t.InputSchema, args); err != nil {
-		return nil, &Error{Invalid, fmt.Sprintf("invalid arguments for %s: %v", name, err)}
-	}
-	limit := cmp.Or(t.Timeout, DefaultTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, errLate)
-	defer cancel()
-	result, err := t.Run(ctx, jsonrpc.OneLine(args))
-	if err != nil && errors.Is(context.Cause(ctx), errLate) {
-		return nil, &Error{Timeout, fmt.Sprintf("%s did not finish within %v", name, limit)}
-	}
-	return result, err
-}
-
-var errLate = errors.New("the tool's time is up")
-
 // find starts no source but the one that may have the tool. To a caller, a denied tool does not exist.
 func (s *Set) find(ctx context.Context, name string) (*Tool, error) {
-	absent, policy := &Error{NotFound, "Tool not available: " + name}, s.policy(ctx)
+	absent, policy := &Error{Type: NotFound, Message: "Tool not available: " + name}, s.policy(ctx)
 	for _, source := range s.Sources {
 		own, prefixed := strings.CutPrefix(name, source.Prefix)
 		if !prefixed || !policy.reaches(source) {
@@ -153,7 +123,14 @@ func (s *Set) find(ctx context.Context, name string) (*Tool, error) {
 
 // Only returns the tools of one source under their own names. The policy still sees the full ones.
 func (s *Set) Only(source Source) Caller {
-	return part{&Set{s.Policy, []Source{source}}, source.Prefix}
+	return part{s.Of(source), source.Prefix}
+}
+
+// Of returns the same Set with other sources.
+func (s *Set) Of(sources ...Source) *Set {
+	other := *s
+	other.Sources = sources
+	return &other
 }
 
 // Caller is a Set, or a part of one.

@@ -120,14 +120,14 @@ type Telemetry struct {
 	Isolation     sandbox.Level `json:"isolation,omitzero"`
 }
 
-func (h *Host) telemetry() Telemetry {
+func (h *Host) telemetry(ctx context.Context) Telemetry {
 	t := Telemetry{
 		SearchCount: h.searches.Load(), DescribeCount: h.describes.Load(), CallCount: h.calls.Load(),
 		VisibleTools: []string{"exec", "wait"}, Isolation: h.executor.Isolation(),
 	}
 	t.Sources.OpenClaw = len(h.commands)
 	for _, s := range h.servers {
-		t.Sources.MCP += len(s.knownTools())
+		t.Sources.MCP += len(s.knownTools(ctx))
 	}
 	t.CatalogSize = t.Sources.OpenClaw + t.Sources.MCP
 	return t
@@ -136,14 +136,14 @@ func (h *Host) telemetry() Telemetry {
 // Exec runs a cell until it ends, yields, or outlasts its time in a wait for tools.
 // A restart-safe cell may call nothing that has effects.
 func (h *Host) Exec(ctx context.Context, program codemode.Program, restartSafe bool) Result {
-	r := h.newRun(restartSafe)
+	r := h.newRun(ctx, restartSafe)
 	r.start(ctx, program)
 	return h.hand(r)
 }
 
 // Wait goes on with a cell that is waiting.
 func (h *Host) Wait(ctx context.Context, runID string) (Result, error) {
-	r, ok := h.parked.Take(runID)
+	r, ok := h.parked.Take(place(ctx, runID))
 	if !ok {
 		return Result{}, ErrNoRun
 	}
@@ -151,9 +151,12 @@ func (h *Host) Wait(ctx context.Context, runID string) (Result, error) {
 	return h.hand(r), nil
 }
 
+// place is where a run is parked, which is out of the reach of a caller with another scope.
+func place(ctx context.Context, runID string) string { return mcp.AskingFor(ctx).Scope + " " + runID }
+
 // Run runs a cell to its end, however often it waits.
 func (h *Host) Run(ctx context.Context, program codemode.Program) Result {
-	r := h.newRun(false)
+	r := h.newRun(ctx, false)
 	r.unattended = true
 	for r.start(ctx, program); r.step.Status == codemode.Waiting; {
 		r.resume(ctx)
@@ -165,7 +168,7 @@ func (h *Host) Run(ctx context.Context, program codemode.Program) Result {
 func (h *Host) hand(r *run) Result {
 	result := r.result()
 	if result.Status == codemode.Waiting {
-		h.parked.Put(r.id, r, h.limits.TTL())
+		h.parked.Put(place(r.ctx, r.id), r, h.limits.TTL())
 	}
 	return result
 }

@@ -91,7 +91,7 @@ func (h *Host) callNamespace(ctx context.Context, rawPath jsonrpc.Raw, args argu
 		return
 	}
 	s := h.server(path[0])
-	l := s.list()
+	l := s.list(ctx)
 	if l.finished() {
 		s.call(ctx, l, path, args, reply) // at once, so that the server gets calls in the order of their making
 		return
@@ -119,7 +119,7 @@ func (s *server) call(ctx context.Context, l *listing, path []string, args argum
 	}
 	s.host.calls.Add(1)
 	answered, done := context.WithCancel(ctx)
-	withdraw := l.client.Begin(request, func(m *jsonrpc.Message) {
+	withdraw := l.client.Begin(mcp.AskingFor(ctx).Sign(request), func(m *jsonrpc.Message) {
 		if !m.IsResponse() {
 			return
 		}

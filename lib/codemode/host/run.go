@@ -11,6 +11,7 @@ import (
 
 	"ockit/lib/codemode"
 	"ockit/lib/jsonrpc"
+	"ockit/lib/mcp"
 )
 
 // ErrOutOfTime makes a cell time out, and not abort, if it is the cause of its context's end.
@@ -41,9 +42,9 @@ type timer struct {
 	due time.Time
 }
 
-func (h *Host) newRun(restartSafe bool) *run {
+func (h *Host) newRun(ctx context.Context, restartSafe bool) *run {
 	r := &run{host: h, id: "cm_" + uuid.NewString(), restartSafe: restartSafe}
-	r.ctx, r.cancel = context.WithCancel(h.ctx)
+	r.ctx, r.cancel = context.WithCancel(mcp.For(h.ctx, mcp.AskingFor(ctx)))
 	r.inbox.room, r.inbox.filled = h.limits.DataBytes(), make(chan struct{}, 1)
 	r.output = transcript{limit: h.limits.MaxOutputBytes, all: codemode.NoOutput}
 	return r
@@ -53,7 +54,7 @@ func (r *run) start(ctx context.Context, program codemode.Program) {
 	h := r.host
 	deadline := time.Now().Add(h.limits.Timeout())
 	r.source = program.Source
-	h.startMentioned(r.source)
+	h.startMentioned(ctx, r.source)
 	program.RetainFinalValue = !r.restartSafe
 	r.take(h.executor.Execute(ctx, codemode.Start{
 		Program: program, Globals: h.globals, Config: h.limits, Inline: true, Lookup: h.lookup,
@@ -178,9 +179,9 @@ func (r *run) Dispose() error {
 func (r *run) result() Result {
 	h := r.host
 	if f := r.step.Failure; f != nil && (strings.HasPrefix(f.Message, "TypeError") || strings.HasPrefix(f.Message, "ReferenceError: MCP ")) {
-		h.warnOfMisnamed(r.source, r.inbox.warn)
+		h.warnOfMisnamed(r.ctx, r.source, r.inbox.warn)
 	}
-	result := Result{Status: r.step.Status, Warnings: r.inbox.takeWarnings(), ReplaySafe: r.restartSafe, Telemetry: h.telemetry()}
+	result := Result{Status: r.step.Status, Warnings: r.inbox.takeWarnings(), ReplaySafe: r.restartSafe, Telemetry: h.telemetry(r.ctx)}
 	switch r.step.Status {
 	case codemode.Failed:
 		result.Failure = new(*r.step.Failure)

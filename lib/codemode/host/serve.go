@@ -49,7 +49,7 @@ func (h *Host) callTool(ctx context.Context, call mcp.ToolCall) (any, error) {
 	if call.Name != "exec" && call.Name != "wait" {
 		return nil, mcp.UnknownTool(call.Name)
 	}
-	result, err := h.perform(ctx, call)
+	result, err := h.perform(mcp.For(ctx, mcp.CallerOf(ctx)), call)
 	if err != nil {
 		refusal := mcp.TextResult(err.Error()) // as a result, so that the model sees it
 		refusal.IsError = true

@@ -18,6 +18,9 @@ import (
 // retryDelay is how long a failure to start stands, so that a loop of calls does not start a dead server each time.
 const retryDelay = time.Second
 
+// maxScopes is for how many callers a server's tools are remembered.
+const maxScopes = 64
+
 var errStillStarting = errors.New("it is still starting")
 
 // A server is an MCP server, which starts when a cell first uses it.
@@ -26,8 +29,8 @@ type server struct {
 	id   string // in MCP.<id>
 	host *Host
 
-	mu   sync.Mutex
-	last *listing // nil if the tools have changed since
+	mu     sync.Mutex
+	listed map[string]*listing // by the scope of the caller, since the tools last changed
 }
 
 // A listing is one attempt to reach a server and learn its tools.
@@ -56,7 +59,7 @@ func (l *listing) stale() bool {
 	if !l.finished() {
 		return false
 	}
-	if l.err != nil {
+	if l.err != nil || len(l.tools) == 0 {
 		return time.Since(l.ended) > retryDelay
 	}
 	return l.client.Err() != nil
@@ -82,7 +85,7 @@ func (s *server) notice(m *jsonrpc.Message) {
 	if m.Method == "notifications/tools/list_changed" {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.last = nil
+		s.listed = nil
 	}
 }
 
@@ -95,22 +98,27 @@ func (h *Host) server(id string) *server {
 
 func (s *server) apiPath() string { return "mcp/" + s.id + ".d.ts" }
 
-// list returns the current listing, and begins one if need be.
-func (s *server) list() *listing {
+// list returns the caller's current listing, and begins one if need be.
+func (s *server) list(ctx context.Context) *listing {
+	caller := mcp.AskingFor(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.last == nil || s.last.stale() {
-		l := &listing{began: time.Now(), done: make(chan struct{})}
-		s.last = l
-		s.host.spawn(func() {
-			if err := s.fill(s.host.ctx, l); err != nil {
-				l.err = s.blame(err)
-			}
-			l.ended = time.Now()
-			close(l.done)
-		})
+	if l := s.listed[caller.Scope]; l != nil && !l.stale() {
+		return l
 	}
-	return s.last
+	if s.listed == nil || len(s.listed) >= maxScopes {
+		s.listed = map[string]*listing{}
+	}
+	l := &listing{began: time.Now(), done: make(chan struct{})}
+	s.listed[caller.Scope] = l
+	s.host.spawn(func() {
+		if err := s.fill(mcp.For(s.host.ctx, caller), l); err != nil {
+			l.err = s.blame(err)
+		}
+		l.ended = time.Now()
+		close(l.done)
+	})
+	return l
 }
 
 func (s *server) blame(err error) error { return fmt.Errorf("MCP server %q: %w", s.Name, err) }
@@ -129,18 +137,18 @@ func (s *server) fill(ctx context.Context, l *listing) (err error) {
 }
 
 // knownTools returns the tools of the last listing, and begins none.
-func (s *server) knownTools() []*tool {
+func (s *server) knownTools(ctx context.Context) []*tool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.last == nil || !s.last.finished() {
-		return nil
+	if l := s.listed[mcp.AskingFor(ctx).Scope]; l != nil && l.finished() {
+		return l.tools
 	}
-	return s.last.tools
+	return nil
 }
 
 // listSoon waits for a listing, but not past limit, nor for long on a server that seems to hang.
 func (s *server) listSoon(ctx context.Context, limit time.Duration) *listing {
-	l := s.list()
+	l := s.list(ctx)
 	if !l.finished() {
 		select {
 		case <-l.done:
@@ -157,7 +165,7 @@ func (s *server) listSoon(ctx context.Context, limit time.Duration) *listing {
 // survey starts every server, and yields the listing of each.
 func (h *Host) survey(ctx context.Context) iter.Seq2[*server, *listing] {
 	for _, s := range h.servers {
-		s.list()
+		s.list(ctx)
 	}
 	return func(yield func(*server, *listing) bool) {
 		for _, s := range h.servers {
@@ -169,10 +177,10 @@ func (h *Host) survey(ctx context.Context) iter.Seq2[*server, *listing] {
 }
 
 // startMentioned starts the servers that source names, side by side. The cell would start them in turn.
-func (h *Host) startMentioned(source string) {
+func (h *Host) startMentioned(ctx context.Context, source string) {
 	for _, s := range h.servers {
 		if strings.Contains(source, "MCP."+s.id+".") {
-			s.list()
+			s.list(ctx)
 		}
 	}
 }

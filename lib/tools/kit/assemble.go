@@ -94,7 +94,7 @@ func (k *Kit) assemble(cfg *config.Config) (_ *assembly, err error) {
 }
 
 func (b *assembler) agent(id string) (a *agent, err error) {
-	a = &agent{id: id, tools: &tools.Set{}, views: map[string]tools.Caller{}}
+	a = &agent{id: id, tools: b.newSet(id), views: map[string]tools.Caller{}}
 	if a.tools.Policy, err = tools.PolicyOf(b.cfg, id); err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (b *assembler) agent(id string) (a *agent, err error) {
 		return nil, err
 	}
 	own := b.ownSources(a)
-	a.views[ownServer] = &tools.Set{Policy: a.tools.Policy, Sources: own}
+	a.views[ownServer] = a.tools.Of(own...)
 	var served []tools.Source
 	for _, s := range b.servers {
 		name := s.Name
@@ -147,9 +147,9 @@ func (b *assembler) codeMode(id string, servers []string) (*siblings.CodeMode, e
 		return siblings.NewCodeMode(settings, k.opts.StateDir, servers, func(server string) mcp.Dialer {
 			return k.clients.Dialer(func() tools.Caller {
 				if a := k.now.Load().agents[id]; a != nil && a.views[server] != nil {
-					return a.views[server]
+					return siblings.InCell(a.views[server])
 				}
-				return &tools.Set{}
+				return k.newSet(id)
 			})
 		}), nil
 	})

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 
 	"ockit/lib/config"
+	"ockit/lib/hooks"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
 	"ockit/lib/mcp/streamable"
@@ -40,6 +41,7 @@ type Options struct {
 type Kit struct {
 	opts    Options
 	now     atomic.Pointer[assembly]
+	gate    tools.Gate
 	clients tools.Clients
 	handler *streamable.Handler
 
@@ -68,10 +70,15 @@ func (k *Kit) Reload(cfg *config.Config) error {
 	if k.closed {
 		return errors.New("the gateway is stopping")
 	}
+	timeouts, err := hooks.TimeoutsOf(cfg)
+	if err != nil {
+		return err
+	}
 	next, err := k.assemble(cfg)
 	if err != nil {
 		return err
 	}
+	k.Hooks().SetTimeouts(timeouts)
 	k.retire(k.now.Swap(next), next.parts)
 	k.clients.Changed()
 	return nil
@@ -127,7 +134,7 @@ func (k *Kit) Call(ctx context.Context, agentID, name string, args jsonrpc.Raw) 
 
 // Dialer returns the default agent's tools as an MCP server, for clients of any era.
 func (k *Kit) Dialer() mcp.Dialer {
-	return k.clients.Dialer(func() tools.Caller { return k.now.Load().main.tools })
+	return k.clients.Dialer(func() tools.Caller { return tools.As(k.now.Load().main.tools, asOwner) })
 }
 
 // MCP returns the same server over Streamable HTTP. It checks no token, Host or Origin.

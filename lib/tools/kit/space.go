@@ -84,6 +84,7 @@ func (b *assembler) openSpace(id string) (_ *space, err error) {
 	if s.skills, err = skillset.Open(b.cfg, id, s.access, b.opts.StateDir); err != nil {
 		return nil, err
 	}
+	s.skills.Hooks = b.Hooks()
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.index = recall.Open(search)
 	memory.Notes, memory.Index, memory.Searchable = search.Notes, s.index, !search.Settings.Disabled

@@ -123,7 +123,7 @@ func (c *CodeMode) call(ctx context.Context, name string, args jsonrpc.Raw) (too
 	client, err := c.connect(ctx)
 	if err == nil {
 		var result jsonrpc.Raw
-		if result, err = client.CallTool(ctx, name, args); err == nil {
+		if result, err = client.CallTool(onBehalf(ctx), name, args); err == nil {
 			return tools.Result(result), nil
 		}
 	}
@@ -153,6 +153,7 @@ func (c *CodeMode) listen(ctx context.Context) (jsonrpc.Raw, error) {
 		handlers = append(handlers, streamable.New(streamable.Options{Dial: mcp.Guard(c.dial(name), mcp.Policy{Timeout: callLimit})}))
 		mux.Handle(path, handlers[i])
 		entry := jsonrpc.Set(nil, jsonrpc.Quote("http://"+listener.Addr().String()+path), "url")
+		entry = jsonrpc.Set(entry, jsonrpc.Number(callLimit.Milliseconds()), "requestTimeoutMs") // the tool and its approval have their own
 		document = jsonrpc.Set(document, jsonrpc.Set(entry, jsonrpc.Quote("Bearer "+token), "headers", "Authorization"), "mcp", "servers", name)
 	}
 	server := &http.Server{Handler: streamable.Access{Token: token}.Wrap(mux), ReadHeaderTimeout: time.Minute}

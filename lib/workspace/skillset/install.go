@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"ockit/lib/hooks"
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/skills/catalog"
@@ -84,13 +85,13 @@ func (s *Set) runRecipe(ctx context.Context, p InstallParams, gate policy.Gate, 
 		return result, workspace.Refuse("skill %q has no installer %q for %s", k.Skill.Name, p.InstallID, snapshot.Runtime.Platform)
 	}
 	request := policy.ForRecipe(k.Skill, p.InstallID, options[i].Recipe)
-	if _, local := s.access.(workspace.LocalAccess); k.from == s.host && !local && s.cfg.Security.InstallPolicy.Enabled {
+	if _, local := s.access.(workspace.LocalAccess); k.from == s.host && !local && (s.cfg.Security.InstallPolicy.Enabled || s.Hooks.Has(hooks.BeforeInstall)) {
 		request.SourcePath = stage // the node's path would name other files here
 		if err := k.copyTo(ctx, stage); err != nil {
 			return result, err
 		}
 	}
-	if err := gate.Check(ctx, request); err != nil {
+	if err := s.vet(ctx, gate, request); err != nil {
 		return result, workspace.Refuse("%w", err)
 	}
 	type preferences struct {
@@ -148,7 +149,7 @@ func (s *Set) installSkill(ctx context.Context, p InstallParams, gate policy.Gat
 		}
 		err := jscompat.Parse(prepared, &line)
 		if err == nil {
-			err = gate.Check(ctx, f.policyRequest(line.Mode))
+			err = s.vet(ctx, gate, f.policyRequest(line.Mode))
 		}
 		if approved = err == nil; !approved {
 			return jsonrpc.Set(nil, jsonrpc.Quote(err.Error()), "decision", "error"), nil

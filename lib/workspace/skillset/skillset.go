@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"ockit/lib/config"
+	"ockit/lib/hooks"
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/skills/catalog"
@@ -21,6 +22,9 @@ import (
 
 // Set is safe for concurrent use.
 type Set struct {
+	// Hooks, if set before the first use, may block an install.
+	Hooks *hooks.Runner
+
 	cfg      *config.Config
 	agent    config.Agent
 	stateDir string
