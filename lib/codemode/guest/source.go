@@ -40,10 +40,10 @@ func (c *child) launch(p *codemode.Program) error {
 }
 
 func (c *child) compileCell(p *codemode.Program) (quickjs.Value, error) {
-	c.cell.origin = newOrigin(opening+p.Prelude, p.Source)
 	if p.TypeScript {
 		p.Source = withoutTypeImports(p.Source)
 	}
+	c.cell.origin = newOrigin(opening+p.Prelude, p.Source)
 	code := opening + p.Prelude + p.Source + closing
 	script, err := c.vm.Compile(code, userFile)
 	if c.ours && looksLikeShell(p.Source, err == nil) { // the SDK checks the cells of its own controller

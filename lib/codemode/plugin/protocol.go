@@ -100,6 +100,9 @@ func (s *session) accept(ctx context.Context, line []byte) error {
 	if err := jscompat.Parse(line, r); err != nil {
 		return s.refuse(jsonrpc.IDOf(line), err)
 	}
+	if r.Op == "execute" && r.Source == "" && jsonrpc.Get(line, "source").Kind() != '"' {
+		return s.refuse(r.ID, errors.New("execute needs a source"))
+	}
 	switch r.Op {
 	case "configure":
 		s.controller = r.Script
