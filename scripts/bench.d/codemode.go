@@ -57,22 +57,25 @@ func codemodeSuite(dir string) error {
 
 // timeCells prints the time of each cell in processes that are warm, with how many times faster that is than the first.
 func timeCells(runners []*cellRunner) error {
-	titles, memory := []string{"Cell"}, []string{"memory after a first cell, all processes"}
+	titles := []string{"Cell"}
+	summed, shared := []string{"RSS after a first cell, summed"}, []string{"the same, shared pages counted once (PSS)"}
+	for _, r := range runners {
+		f, pss, err := r.weighAlone()
+		if err != nil {
+			return err
+		}
+		titles, summed, shared = append(titles, r.name), append(summed, f.String()), append(shared, mib(pss))
+	}
+	header(titles...)
+	row(summed...)
+	row(shared...)
 	for _, r := range runners {
 		stop, err := r.start()
 		if err != nil {
 			return err
 		}
 		defer stop()
-		if _, err := r.run(r, "return 1"); err != nil {
-			return err
-		}
-		tree := host{pid: r.pid}
-		tree.weigh("")
-		titles, memory = append(titles, r.name), append(memory, tree.footprints[0].String())
 	}
-	header(titles...)
-	row(memory...)
 	for _, name := range timedCells {
 		source, err := os.ReadFile(cellsDir + name + ".js")
 		if err != nil {
@@ -127,6 +130,26 @@ type cellRunner struct {
 	out *bufio.Reader
 }
 
+// weighAlone must run while no other runner does, for that would take a share of the program's pages.
+func (r *cellRunner) weighAlone() (f footprint, pss int64, err error) {
+	stop, err := r.start()
+	if err != nil {
+		return f, 0, err
+	}
+	defer stop()
+	for _, pid := range descendants(r.pid) {
+		var kib int64
+		rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)) // the scan fails without it
+		_, figure, _ := strings.Cut(string(rollup), "\nPss:")
+		if _, err := fmt.Sscan(figure, &kib); err != nil {
+			return f, 0, fmt.Errorf("the PSS of %s: %w", r.name, err)
+		}
+		pss += kib << 10
+	}
+	return weighTree("", r.pid), pss, nil
+}
+
+// start returns once a first cell has run.
 func (r *cellRunner) start() (stop func(), err error) {
 	cmd := exec.Command(r.argv[0], r.argv[1:]...)
 	in, err := cmd.StdinPipe()
@@ -143,6 +166,9 @@ func (r *cellRunner) start() (stop func(), err error) {
 	r.pid, r.in, r.out = cmd.Process.Pid, in, bufio.NewReaderSize(out, 1<<20)
 	if r.hello != "" {
 		_, err = r.exchange(r.hello)
+	}
+	if err == nil {
+		_, err = r.run(r, "return 1")
 	}
 	return func() {
 		in.Close()
