@@ -156,7 +156,7 @@ func (x *Index) schedule() *update {
 
 // work runs updates until none is left.
 func (x *Index) work(watching <-chan struct{}) {
-	if watching != nil && x.opts.Notes.Streams != nil {
+	if watching != nil {
 		_, _ = x.wait(x.ctx, watching, time.After(watchPatience))
 	}
 	for u := x.fresh.take(); u != nil; u = x.fresh.take() {
