@@ -12,14 +12,17 @@ import (
 // transfer took for minutes.
 const quietTime = 2 * time.Second
 
-var timer = sync.OnceValue(func() *time.Timer {
-	var first sync.Once
-	return time.AfterFunc(quietTime, func() {
-		runtime.GC() // pooled buffers outlive one collection
-		debug.FreeOSMemory()
-		first.Do(unmapCode)
-	})
-})
+var (
+	timer      = sync.OnceValue(func() *time.Timer { return time.AfterFunc(quietTime, Release) })
+	endOfStart sync.Once
+)
 
-// Worked says that the start, or some work, has ended. Memory is released once no more has followed for a while.
+// Worked says that the start, or some work, has ended. Release follows once there has been no more for a while.
 func Worked() { timer().Reset(quietTime) }
+
+// Release returns free memory to the system, and the first time also the code that only the start needed.
+func Release() {
+	runtime.GC() // pooled buffers outlive one collection
+	debug.FreeOSMemory()
+	endOfStart.Do(unmapCode)
+}

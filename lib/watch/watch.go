@@ -10,10 +10,11 @@ import (
 	"iter"
 	"log"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
+
+	"ockit/lib/resident"
 )
 
 const (
@@ -88,7 +89,7 @@ func Updates(ctx context.Context, scan Scan, opts Options) iter.Seq[Update] {
 				set.stop()
 				return
 			}
-			tidy := time.AfterFunc(tidyAfter, debug.FreeOSMemory)
+			tidy := time.AfterFunc(tidyAfter, resident.Release)
 			set.wait(ctx, opts.Debounce)
 			tidy.Stop()
 			// Nothing is lost before the next watches: the scan places each one before it looks.
