@@ -26,8 +26,9 @@ type hello struct {
 		ConnID  string `json:"connId"`
 	} `json:"server"`
 	Features struct {
-		Methods []string `json:"methods"`
-		Events  []string `json:"events"`
+		Methods      []string `json:"methods"`
+		Events       []string `json:"events"`
+		Capabilities []string `json:"capabilities"`
 	} `json:"features"`
 	Snapshot struct {
 		Presence     []struct{} `json:"presence"`
@@ -59,6 +60,7 @@ func (g *Gateway) hello(c *client, deviceToken string) *hello {
 		wire.EventInvokeRequest, wire.EventInvokeInput, wire.EventInvokeCancel,
 	}, maps.Keys(g.events))
 	slices.Sort(h.Features.Events)
+	h.Features.Capabilities = []string{wire.CapLivePolicy}
 	h.Snapshot.UptimeMs = time.Since(g.started).Milliseconds()
 	h.Auth.Role, h.Auth.Scopes, h.Auth.DeviceToken = c.role, c.scopes, deviceToken
 	h.Policy.MaxPayload, h.Policy.MaxBufferedBytes, h.Policy.TickIntervalMs = wire.MaxPayload, wire.MaxBuffered, wire.Tick.Milliseconds()

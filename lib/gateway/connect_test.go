@@ -83,7 +83,7 @@ func TestHandshake(t *testing.T) {
 	}
 	hello := first.ask("connect", g.Login(auth.ScopeRead))
 	contains(t, hello, `{"type":"res","id":"1","ok":true,"payload":{"type":"hello-ok","protocol":4,`, `"node.invoke"`, `"device.pair.requested"`,
-		`"presence":[]`, `"auth":{"role":"operator","scopes":["operator.read"]}`, `"maxPayload":26214400`, `"tickIntervalMs":30000`)
+		`"presence":[]`, wire.CapLivePolicy, `"auth":{"role":"operator","scopes":["operator.read"]}`, `"maxPayload":26214400`, `"tickIntervalMs":30000`)
 
 	first.send(`{"type":"req","id":"a","method":"health"}`)
 	contains(t, first.next(), `"id":"a","ok":true,"payload":{"ok":true`)

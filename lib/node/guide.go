@@ -52,6 +52,7 @@ func (g *guide) show(deviceStep ...string) {
 	for i, step := range steps {
 		fmt.Fprintf(&text, "%d. %s\n\n", i+1, step)
 	}
+	text.WriteString("If that gateway is \"oc-gateway serve\", list and approve with \"oc-gateway pair\".\n")
 	log.Printf("leave this running, and do the following on the Gateway's machine\n\n%s", &text)
 }
 

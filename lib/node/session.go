@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"sync"
 	"time"
 
@@ -51,9 +52,10 @@ func (n *node) serve(ctx context.Context, conn *wire.Conn, redeclare time.Durati
 	resident.Worked()
 	s.unused = time.AfterFunc(redeclare, func() { end(errUnused) })
 	defer s.unused.Stop()
-	if n.pairing.Served {
+	if n.pairing.Served || slices.Contains(conn.Hello.Features.Capabilities, wire.CapLivePolicy) {
 		s.unused.Stop()
-	} else {
+	}
+	if !n.pairing.Served {
 		n.guide.commandsPending()
 	}
 	s.serving.Go(func() {

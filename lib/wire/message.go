@@ -46,11 +46,18 @@ type Device struct {
 	Nonce     string `json:"nonce"`
 }
 
+// CapLivePolicy is the capability of a gateway that applies a changed policy to what its connected nodes have
+// declared, so that they need not connect anew.
+const CapLivePolicy = "ockit.live-policy"
+
 // Hello is the Gateway's answer to an accepted connect.
 type Hello struct {
 	Server struct {
 		Version string `json:"version"`
 	} `json:"server"`
+	Features struct {
+		Capabilities []string `json:"capabilities"`
+	} `json:"features"`
 	Auth struct {
 		DeviceToken string `json:"deviceToken"`
 	} `json:"auth"`
