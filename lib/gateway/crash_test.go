@@ -69,7 +69,7 @@ func awaitEnd(t *testing.T, processes map[int]string) {
 
 func TestKilledChildFailsOneCall(t *testing.T) {
 	t.Parallel()
-	for _, victim := range []string{"oc-mcp-proxy", "oc-codemode"} {
+	for _, victim := range []string{filepath.Base(os.Args[0]), "oc-mcp-proxy", "oc-codemode"} {
 		t.Run(victim, func(t *testing.T) {
 			t.Parallel()
 			g := gatewaytest.Start(t, clitest.Files{"openclaw.json": "{" + slowServer() + "}"})

@@ -12,7 +12,7 @@ import (
 	"ockit/lib/wire"
 )
 
-const allowEcho = `{gateway: {nodes: {commands: {allow: ["echo", "system.which"]}}}}`
+const allowEcho = `{gateway: {nodes: {commands: {allow: ["echo", "system.run"]}}}}`
 
 func invocation(device auth.Device, command string) string {
 	return fmt.Sprintf(`{"nodeId":%q,"command":%q,"params":{"n":1},"timeoutMs":0}`, device.ID(), command)
@@ -49,7 +49,7 @@ func (p puppet) progress(id string, seq int, chunk string) {
 func TestInvoke(t *testing.T) {
 	t.Parallel()
 	g := gatewaytest.Start(t, clitest.Files{"openclaw.json": allowEcho})
-	node, other := newPuppet(t, g, newDevice(t), "echo", "system.which", "unlisted"), newPuppet(t, g, newDevice(t), "echo")
+	node, other := newPuppet(t, g, newDevice(t), "echo", "system.run", "unlisted"), newPuppet(t, g, newDevice(t), "echo")
 	operator := g.Operator(auth.ScopeWrite)
 
 	first, firstOutcome := node.invoked(operator)
@@ -63,7 +63,7 @@ func TestInvoke(t *testing.T) {
 	contains(t, node.answer(first, `1`), `"ignored":true`)
 
 	contains(t, said(operator.Try("node.invoke", invocation(node.device, "unlisted"))), "COMMAND_NOT_ALLOWED")
-	contains(t, said(operator.Try("node.invoke", invocation(node.device, "system.which"))), "missing scope: operator.admin")
+	contains(t, said(operator.Try("node.invoke", invocation(node.device, "system.run"))), "missing scope: operator.admin")
 	contains(t, said(operator.Try("node.invoke", invocation(newDevice(t), "echo"))), "NOT_CONNECTED")
 	contains(t, said(operator.Try("node.invoke", `{"command":"echo"}`)), "nodeId and command are required")
 }

@@ -11,7 +11,7 @@ import (
 	"ockit/lib/wire"
 )
 
-const strictPairing = `{gateway: {nodes: {pairing: {autoApproveLocal: false}, commands: {allow: ["echo", "more", "system.which"]}}}}`
+const strictPairing = `{gateway: {nodes: {pairing: {autoApproveLocal: false}, commands: {allow: ["echo", "more", "system.run"]}}}}`
 
 func nodeLogin(g *gatewaytest.Gateway, commands ...string) wire.ConnectParams {
 	p := g.Login()
@@ -83,7 +83,7 @@ func TestBothApprovals(t *testing.T) {
 	contains(t, err, "AUTH_DEVICE_TOKEN_MISMATCH")
 
 	// More commands need the second approval again, and meanwhile the old ones stay.
-	connectNode(t, g, device, "echo", "system.which")
+	connectNode(t, g, device, "echo", "system.run")
 	contains(t, older.Ended(), "replaced by a newer connection")
 	commands = admin.Event("node.pair.requested")
 	contains(t, said(g.Operator(auth.ScopePairing, auth.ScopeWrite).Try("node.pair.approve", commands)), "missing scope: operator.admin")

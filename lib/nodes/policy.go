@@ -29,7 +29,8 @@ func (p Policy) filter(commands []string) []string {
 // NeedsAdmin reports whether command gives the run of a node's machine: its shell, browser or whole file system.
 func NeedsAdmin(command string) bool {
 	family, _, _ := strings.Cut(command, ".")
-	return command != "system.notify" && slices.Contains([]string{"system", "browser", "fs", "terminal", "agent", "computer"}, family)
+	harmless := command == "system.notify" || command == "system.which"
+	return !harmless && slices.Contains([]string{"system", "browser", "fs", "terminal", "agent", "computer"}, family)
 }
 
 func approverScopes(commands []string) []string {
