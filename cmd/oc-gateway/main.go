@@ -9,7 +9,7 @@ import (
 	"ockit/lib/workspace"
 )
 
-const description = `Serve workspaces to an OpenClaw Gateway, in place of "openclaw node run".
+const description = `Offer a workspace's memory, skills and tools: as a gateway of its own, or as a node of another.
 
 Examples:
 

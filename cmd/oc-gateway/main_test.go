@@ -15,7 +15,9 @@ import (
 	"ockit/lib/node/nodetest"
 )
 
-func TestMain(m *testing.M) { clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker") }
+func TestMain(m *testing.M) {
+	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker", "oc-mcp-proxy", "oc-codemode")
+}
 
 func TestScripts(t *testing.T) { clitest.Scripts(t) }
 
