@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log"
 	"mime"
 	"net/http"
 	"strconv"
@@ -94,7 +93,7 @@ func (c *conn) event(name string, data []byte) {
 	if m, err := jsonrpc.ParseBody(data); err == nil {
 		c.dispatch(m)
 	} else {
-		log.Printf("ignored an event from %s: %v", c.url.Host, err)
+		c.logf("ignored an event from %s: %v", c.url.Host, err)
 	}
 }
 
@@ -196,12 +195,12 @@ func (c *conn) openSSE(s *session, pending *call) bool {
 				s.inbox = inbox
 				close(named)
 			} else {
-				log.Printf("%s asks for messages at another origin, which is refused", c.url.Host)
+				c.logf("%s asks for messages at another origin, which is refused", c.url.Host)
 				s.end()
 			}
 		})
 		if errors.Is(err, jsonl.ErrTooLong) {
-			log.Print(c.broken(err))
+			c.logf("%v", c.broken(err))
 		}
 	}()
 	select {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"maps"
 	"net/http"
 	"net/url"
@@ -69,7 +68,7 @@ func (c *conn) tell(s *session, m *jsonrpc.Message) {
 		err = c.refusal(s, response)
 	}
 	if err != nil && c.ctx.Err() == nil && !errors.Is(err, errLost) {
-		log.Printf("could not send %s: %v", cmp.Or(m.Method, "a response"), err)
+		c.logf("could not send %s: %v", cmp.Or(m.Method, "a response"), err)
 	}
 	if m.Method == mcp.NotifyInitialized && s.inbox == nil && !s.listening.Swap(true) {
 		c.listen(s)

@@ -10,6 +10,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log"
 	"net/http"
 	"net/url"
 	"sync"
@@ -35,6 +36,8 @@ type Endpoint struct {
 	MaxFrame  int // zero means mcp.DefaultMaxFrame
 	// SSE tries HTTP+SSE first. Without it, that is tried when the server refuses Streamable HTTP.
 	SSE bool
+	// Quiet logs nothing, since what a server says may quote its credentials.
+	Quiet bool
 }
 
 // ParseURL checks the address of a server. Its error leaves the address out, which may hold a secret.
@@ -53,6 +56,9 @@ func (e Endpoint) Dial(r mcp.Receiver) (mcp.Conn, error) {
 		return nil, err
 	}
 	c := &conn{url: u, sseFirst: e.SSE, maxFrame: cmp.Or(e.MaxFrame, mcp.DefaultMaxFrame), receiver: r, calls: map[string]*call{}, turn: make(chan struct{})}
+	if c.logf = log.Printf; e.Quiet {
+		c.logf = func(string, ...any) {}
+	}
 	c.http = &http.Client{Transport: e.Transport, CheckRedirect: c.checkRedirect}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	close(c.turn)
@@ -64,6 +70,7 @@ type conn struct {
 	http     *http.Client
 	maxFrame int
 	sseFirst bool
+	logf     func(format string, args ...any)
 	receiver mcp.Receiver
 	tools    mirror.Tools
 	ctx      context.Context

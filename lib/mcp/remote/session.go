@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"net/http"
 	"net/url"
 	"slices"
@@ -108,7 +107,7 @@ func (c *conn) renew(lost *session) (*session, error) {
 	c.tell(s, jsonrpc.Notification(mcp.NotifyInitialized, nil))
 	for _, request := range setUp[1:] {
 		if _, err := c.ask(request, func(pending *call) error { return c.post(s, pending) }); err != nil {
-			log.Printf("%s failed in the new session: %v", request.Method, err)
+			c.logf("%s failed in the new session: %v", request.Method, err)
 		}
 	}
 	c.adopt(s, setUp)

@@ -46,6 +46,8 @@ type Server struct {
 	Tools mcp.Filter
 	// Startup and Timeout, if set, replace those of Options.Policy.
 	Startup, Timeout time.Duration
+
+	personal bool // see Personal
 }
 
 // TLS holds the settings for a private endpoint.
@@ -102,7 +104,7 @@ func (s Server) Transport(o Options) mcp.Dialer {
 	if err != nil {
 		return failing(err)
 	}
-	return remote.Endpoint{URL: s.URL, Transport: transport, MaxFrame: o.Policy.MaxFrame, SSE: s.SSE}.Dial
+	return remote.Endpoint{URL: s.URL, Transport: transport, MaxFrame: o.Policy.MaxFrame, SSE: s.SSE, Quiet: s.personal}.Dial
 }
 
 func (s Server) command(o Options) proc.Command {
@@ -147,7 +149,10 @@ func (s Server) roundTripper(o Options) (http.RoundTripper, error) {
 		private.TLSClientConfig.Certificates = []tls.Certificate{certificate}
 	}
 	s.OAuth.Browse, s.OAuth.StateDir = o.Browse, o.StateDir
-	authorised := &oauth.Transport{Options: s.OAuth, URL: s.URL, Server: private, Direct: byHost{s.URL, private, direct}}
+	var authorised http.RoundTripper = private
+	if !s.personal {
+		authorised = &oauth.Transport{Options: s.OAuth, URL: s.URL, Server: private, Direct: byHost{s.URL, private, direct}}
+	}
 	return &remote.HeaderTransport{Base: authorised, Load: func(ctx context.Context) (header http.Header, err error) {
 		header = http.Header{}
 		maps.Copy(header, s.Header)

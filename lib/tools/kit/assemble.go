@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ type assembler struct {
 // keep returns the running part that was made from the same inputs, or else makes one.
 func keep[T part](b *assembler, inputs []any, build func() (T, error)) (p T, err error) {
 	key := string(jsonrpc.Encode(inputs))
-	p, running := b.now.Load().parts[key].(T)
+	p, running := cmp.Or(b.next.parts[key], b.now.Load().parts[key]).(T)
 	if !running {
 		p, err = build()
 	}
@@ -114,7 +115,8 @@ func (b *assembler) agent(id string) (a *agent, err error) {
 		for a.views[name] != nil {
 			name += "-mcp"
 		}
-		a.views[name], served = a.tools.Only(s.Source()), append(served, s.Source())
+		source := b.sourceOf(s)
+		a.views[name], served = a.tools.Only(source), append(served, source)
 	}
 	cells, err := b.codeMode(id, slices.Sorted(maps.Keys(a.views)))
 	if err != nil {

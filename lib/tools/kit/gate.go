@@ -6,6 +6,8 @@ import (
 	"ockit/lib/hooks"
 	"ockit/lib/tools"
 	"ockit/lib/tools/approval"
+	"ockit/lib/tools/requester"
+	"ockit/lib/tools/siblings"
 )
 
 // Hooks returns the handlers in force, which outlast a reload.
@@ -16,6 +18,21 @@ func (k *Kit) Approvals() *approval.Desk { return &k.gate.Approvals }
 
 // Recent returns the record of the last calls.
 func (k *Kit) Recent() *tools.Recent { return &k.gate.Recent }
+
+// SetResolvers makes the servers that they name requester-scoped, and every other static.
+func (k *Kit) SetResolvers(all []requester.Resolver) {
+	k.resolvers.Set(all)
+	k.clients.Changed()
+}
+
+// sourceOf returns the tools of a server, whichever of the two it is at the time.
+func (b *assembler) sourceOf(static *siblings.Server) tools.Source {
+	k := b.Kit
+	scoped, _ := keep(b, []any{"scoped", static.Entry}, func() (*requester.Server, error) {
+		return requester.NewServer(static.Name, static.JSON, &k.resolvers, k.clients.Changed), nil
+	})
+	return scoped.Over(static.Source())
+}
 
 // Workspace returns the folder of the default agent.
 func (k *Kit) Workspace() string { return k.now.Load().main.access.Root() }

@@ -22,6 +22,7 @@ import (
 	"ockit/lib/mcp"
 	"ockit/lib/mcp/streamable"
 	"ockit/lib/tools"
+	"ockit/lib/tools/requester"
 	"ockit/lib/workspace/bootstrap"
 	"ockit/lib/workspace/remote"
 )
@@ -39,11 +40,12 @@ type Options struct {
 
 // Kit is safe for concurrent use.
 type Kit struct {
-	opts    Options
-	now     atomic.Pointer[assembly]
-	gate    tools.Gate
-	clients tools.Clients
-	handler *streamable.Handler
+	opts      Options
+	now       atomic.Pointer[assembly]
+	gate      tools.Gate
+	resolvers requester.Resolvers
+	clients   tools.Clients
+	handler   *streamable.Handler
 
 	mu        sync.Mutex // held by Reload, NodesChanged and Close
 	closed    bool
