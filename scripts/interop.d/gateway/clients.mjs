@@ -6,7 +6,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { check, scratch } from "../node/harness.mjs";
-import { files, openclaw, port, token } from "./serve.mjs";
+import { files, fromAfar, openclaw, ours, pending, port, token } from "./serve.mjs";
 
 const info = { name: "interop", version: "1" };
 const url = new URL(`http://127.0.0.1:${port}/mcp`);
@@ -25,6 +25,13 @@ export async function checkCommandLine() {
   });
   await check("openclaw gateway call reports a wrong token", () =>
     assert.rejects(gatewayCall("health", {}, "stale"), (/** @type {any} */ error) => /token mismatch/.test(error.stdout + error.stderr)));
+  await check("an operator on another machine needs the token and an approval", async () => {
+    await assert.rejects(fromAfar("call", "health"), /oc-gateway pair approve/);
+    const { requestId, remoteIp } = await pending("device");
+    assert.equal(remoteIp, "10.0.0.1");
+    await ours("pair", "approve", requestId);
+    assert.equal(JSON.parse(await fromAfar("call", "health")).ok, true);
+  });
 }
 
 /** @param {Client | ModernClient} client */

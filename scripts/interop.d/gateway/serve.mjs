@@ -32,7 +32,7 @@ export function configure(remote) {
 
 export async function start() {
   configure();
-  const gateway = new Child("gateway", ["oc-gateway", "serve", "--port", port], { OPENCLAW_GATEWAY_TOKEN: token });
+  const gateway = new Child("gateway", ["oc-gateway", "serve", "--bind", "lan", "--port", port], { OPENCLAW_GATEWAY_TOKEN: token });
   await until(async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).ok);
   return gateway;
 }
@@ -45,6 +45,9 @@ async function run(home, program, args) {
 
 /** Runs one of our operator's commands, and returns its output. @param {string[]} args */
 export const ours = (...args) => run("gateway", "oc-gateway", args);
+
+/** The same, as if from another machine. @param {string[]} args */
+export const fromAfar = (...args) => run("afar", "oc-gateway", [...args, "--url", `ws://10.0.0.1:${port}`]);
 
 /** Runs OpenClaw's command line, which has a home of its own. @param {string[]} args */
 export const openclaw = (...args) => run("operator", process.execPath, [openclawCli, ...args]);
