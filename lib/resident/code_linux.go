@@ -9,8 +9,8 @@ import (
 )
 
 // unmapCode drops our hold on the pages of the executable. A start runs a little of every linked package, and
-// Linux maps 64 KiB around each page that is touched, so by then most of the file is mapped. The pages stay in
-// the system's cache, and those that are still used come back from there.
+// Linux maps 64 KiB around each page that is touched, so soon most of the file counts as ours. The pages stay in
+// the system's cache, from where the next call takes those that it needs, in about a millisecond.
 func unmapCode() {
 	smaps, _ := os.ReadFile("/proc/self/smaps") // without /proc, they stay
 	for _, m := range cleanMappings(string(smaps)) {

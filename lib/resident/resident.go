@@ -12,17 +12,14 @@ import (
 // transfer took for minutes.
 const quietTime = 2 * time.Second
 
-var (
-	timer      = sync.OnceValue(func() *time.Timer { return time.AfterFunc(quietTime, Release) })
-	endOfStart sync.Once
-)
+var timer = sync.OnceValue(func() *time.Timer { return time.AfterFunc(quietTime, Release) })
 
 // Worked says that the start, or some work, has ended. Release follows once there has been no more for a while.
 func Worked() { timer().Reset(quietTime) }
 
-// Release returns free memory to the system, and the first time also the code that only the start needed.
+// Release returns free memory to the system, and lets go of the code that has run so far.
 func Release() {
 	runtime.GC() // pooled buffers outlive one collection
 	debug.FreeOSMemory()
-	endOfStart.Do(unmapCode)
+	unmapCode()
 }

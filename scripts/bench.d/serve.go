@@ -71,7 +71,7 @@ func measureGateway(argv []string, home searchHome, starts int) (f serveFigures,
 }
 
 func (f *serveFigures) exercise(g *gateway) error {
-	f.weigh(g, "idle")
+	f.weigh(g, "just ready", "idle")
 	if err := g.awaitIndex(); err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (f *serveFigures) exercise(g *gateway) error {
 		}
 		f.times = append(f.times, timing{c.work, wall})
 	}
-	f.weigh(g, "idle after that work")
+	f.weigh(g, "just after that work", "idle again")
 	return nil
 }
 
@@ -116,9 +116,12 @@ func noteArgs(n int) string {
 	return fmt.Sprintf(`{"path":"memory/topic-%02d/note-%05d.md"}`, n%serveNotes/100, n%serveNotes)
 }
 
-func (f *serveFigures) weigh(g *gateway, state string) {
+// weigh takes the memory now and after a rest, since ours gives much of it back then.
+func (f *serveFigures) weigh(g *gateway, now, rested string) {
+	own := func(state string) footprint {
+		return footprint{"RSS of the gateway's own process: " + state, resident(g.pid), 1}
+	}
+	f.footprints = append(f.footprints, own(now))
 	time.Sleep(rest)
-	f.footprints = append(f.footprints,
-		footprint{"RSS of the gateway's own process: " + state, resident(g.pid), 1},
-		weighTree("RSS summed over the processes: "+state, g.pid))
+	f.footprints = append(f.footprints, own(rested), weighTree("RSS summed over the processes: "+rested, g.pid))
 }
