@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"ockit/lib/hooks"
+	"ockit/lib/jsonrpc"
+)
+
+const (
+	// silence is the whole answer of a model that has nothing to say.
+	silence = "NO_REPLY"
+	// ownChannel is OpenClaw's name for the gateway's own clients.
+	ownChannel = "webchat"
+)
+
+func (t *Turn) channel() string { return cmp.Or(t.Route.Channel, ownChannel) }
+
+func (t *Turn) inbound() inboundEvent {
+	return inboundEvent{
+		From: t.Requester.SenderID, Content: t.Message, Timestamp: time.Now().UnixMilli(), Channel: t.channel(),
+		ThreadID: t.Route.ThreadID, MessageID: t.Route.MessageID, ReplyToID: t.Route.ReplyToID,
+		SenderID: t.Requester.SenderID, SessionKey: t.SessionKey, RunID: t.RunID, IsGroup: t.Route.Group,
+	}
+}
+
+func (t *Turn) received(ctx context.Context) {
+	if t.Trigger == ByUser {
+		t.hooks.Post(ctx, hooks.MessageReceived, t.inbound(), t.messageScope())
+	}
+}
+
+// dispatch lets a plugin take a user's message, which then stays out of the transcript.
+func (t *Turn) dispatch(ctx context.Context) (reply string, handled bool, err error) {
+	var claim hooks.Claim
+	if t.Trigger == ByUser {
+		_, err = t.hooks.Run(ctx, hooks.BeforeDispatch, t.inbound(), t.messageScope(), &claim)
+	}
+	return claim.Text, claim.Handled, err
+}
+
+// mayAlterReply reports whether a hook may yet change or withhold an answer, of which no preview may then be shown.
+func (t *Turn) mayAlterReply() bool {
+	return t.hooks.Has(hooks.ReplyPayloadSending) || t.hooks.Has(hooks.MessageSending) || t.hooks.Has(hooks.BeforeAgentFinalize)
+}
+
+// send passes a reply through the outbound hooks, and delivers what is left of it.
+func (t *Turn) send(ctx context.Context, text string) (err error) {
+	if trimmed := strings.TrimSpace(text); trimmed == "" || trimmed == silence {
+		return nil
+	}
+	var payload hooks.Payload
+	event := payloadEvent{replyPayload{text}, "final", t.channel(), t.SessionKey, t.RunID}
+	if _, err := t.hooks.Run(ctx, hooks.ReplyPayloadSending, event, t.messageScope(), &payload); err != nil || payload.Cancel {
+		return err
+	} else if payload.Payload != nil {
+		text = textOf(payload.Payload)
+	}
+	out := outboundEvent{
+		To: cmp.Or(t.Route.ConversationID, t.SessionKey), Content: text, ReplyToID: t.Route.MessageID, ThreadID: t.Route.ThreadID,
+		SessionKey: t.SessionKey, RunID: t.RunID,
+	}
+	var sending hooks.Sending
+	if _, err := t.hooks.Run(ctx, hooks.MessageSending, out, t.messageScope(), &sending); err != nil || sending.Cancel {
+		return err
+	}
+	if out.Content = *cmp.Or(sending.Content, &text); out.Content == "" {
+		return nil
+	}
+	if t.outcome.Text = out.Content; t.Route.Channel != "" && t.runner.Deliver != nil {
+		if err = t.commit(ctx); err == nil {
+			err = t.runner.Deliver(ctx, t, out.Content)
+		}
+	}
+	out.Success, out.Error = new(err == nil), errorText(err)
+	t.hooks.Post(ctx, hooks.MessageSent, out, t.messageScope())
+	return err
+}
+
+// textOf returns the text of a reply payload.
+func textOf(payload jsonrpc.Raw) string { return jsonrpc.Text(jsonrpc.Get(payload, "text")) }
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

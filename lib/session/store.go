@@ -1,0 +1,86 @@
+// Package session keeps conversations in one SQLite database: their transcripts, their summaries, and the runs
+// that a gateway has acknowledged. Several processes may share it, and any may be killed at any moment.
+package session
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"path/filepath"
+	"sync"
+
+	"ockit/lib/store"
+)
+
+// Store is the sessions of a state folder. It is safe for concurrent use.
+type Store struct {
+	dir string
+
+	mu     sync.Mutex
+	db     *store.DB
+	marked bool // the file of openRuns is there
+	closed bool
+}
+
+// NewStore returns the store in a state folder. It touches nothing before its first use.
+func NewStore(stateDir string) *Store { return &Store{dir: filepath.Join(stateDir, "sessions")} }
+
+// DB returns the database, which it opens if need be. The error for one of a later release wraps [store.ErrNewer].
+func (s *Store) DB(ctx context.Context) (_ *store.DB, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errors.New("the session store is closed")
+	} else if s.db == nil {
+		s.db, err = store.Open(ctx, filepath.Join(s.dir, "sessions.db"), schema())
+	}
+	return s.db, err
+}
+
+// Change is a part of a transaction.
+type Change func(*sql.Tx) error
+
+// Write makes all the changes, or none. It outlasts ctx, so that a cancelled turn can still say what it did.
+func (s *Store) Write(ctx context.Context, changes ...Change) error {
+	ctx = context.WithoutCancel(ctx)
+	db, err := s.DB(ctx)
+	if err != nil {
+		return err
+	}
+	return db.Write(ctx, func(tx *sql.Tx) error {
+		for _, change := range changes {
+			if err := change(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Exec returns the change that one statement makes.
+func Exec(statement string, args ...any) Change {
+	return func(tx *sql.Tx) error {
+		_, err := tx.Exec(statement, args...)
+		return err
+	}
+}
+
+func query[T any](ctx context.Context, s *Store, fields func(*T) []any, text string, args ...any) ([]T, error) {
+	ctx = context.WithoutCancel(ctx) // these are quick, and the driver would start a goroutine to watch each
+	db, err := s.DB(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return store.Select(ctx, db, fields, text, args...)
+}
+
+// Close closes the database, if it was opened.
+func (s *Store) Close() error {
+	err := s.unmark()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed = true; s.db == nil {
+		return err
+	}
+	return errors.Join(err, s.db.Close())
+}
