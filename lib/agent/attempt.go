@@ -50,7 +50,7 @@ func (t *Turn) try(ctx context.Context, m *model, q *question) (answer session.M
 	if host.count(&answer); err == nil && !q.quiet {
 		t.hooks.Post(ctx, hooks.LLMOutput, outputEvent{t.about(m), []string{answer.Text()}, answer, t.outcome.Usage}, t.scope())
 	}
-	return answer, host.acted.Load(), err
+	return answer, host.Acted(), err
 }
 
 // count signs an assistant's message, and adds its tokens to the turn's.
@@ -74,6 +74,8 @@ func (a *attempt) Report(e backend.ToolEvent) {
 		a.turn.run.Emit(StreamTool, Progress{Phase: e.Phase, Name: e.Name, ToolCallID: e.ID, IsError: e.IsError})
 	}
 }
+
+func (a *attempt) Acted() bool { return a.acted.Load() }
 
 func (a *attempt) CallTool(ctx context.Context, id, name string, args jsonrpc.Raw) tools.Result {
 	a.Report(backend.ToolEvent{Phase: backend.ToolStart, ID: id, Name: name})

@@ -75,6 +75,8 @@ type Host interface {
 	CallTool(ctx context.Context, id, name string, args jsonrpc.Raw) tools.Result
 	// Report tells of the work of a backend's own tool.
 	Report(ToolEvent)
+	// Acted reports whether any tool has been called, after which a fresh try might repeat its work.
+	Acted() bool
 	// Record adds a step to the transcript, and returns it as the model should see it from now on.
 	Record(ctx context.Context, step session.Message) (session.Message, error)
 	// ModelCall announces a request to a model, and returns what announces its end.
