@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,6 +25,8 @@ import (
 	"ockit/lib/jsonl"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/session"
+	"ockit/lib/tools"
+	"ockit/lib/tools/approval"
 	"ockit/lib/tools/kit"
 )
 
@@ -47,6 +47,8 @@ type agentCmd struct {
 	TLSFingerprint string `group:"Gateway" placeholder:"SHA256" help:"Trust the certificate with this fingerprint, and no other."`
 	Config         string `group:"Gateway" placeholder:"FILE" help:"The openclaw.json to read. By default, the one that OpenClaw would."`
 	StateDir       string `group:"Gateway" placeholder:"DIR" help:"Where sessions are kept. The default is $$XDG_STATE_HOME/ockit."`
+
+	reviewer *approval.Terminal // nil without a person to ask
 }
 
 func (*agentCmd) Help() string {
@@ -68,22 +70,18 @@ func (c *agentCmd) Run() (err error) {
 	if err != nil {
 		return err
 	}
-	op, err := c.findGateway()
-	if err != nil {
-		return err
-	}
 	surviveLogReader()
 	ctx, release := interrupt.Hold()
 	defer release()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	view := &turnView{json: c.JSON, live: cli.IsTerminal(os.Stdout), readerLeft: cancel}
-	var outcome agent.Outcome
-	if op == nil {
+	if cli.IsTerminal(os.Stdin) && c.Message != "-" {
+		c.reviewer = approval.NewTerminal(os.Stdin, os.Stderr)
+	}
+	outcome, err := c.runInGateway(ctx, params, view)
+	if errors.Is(err, errNoGateway) {
 		outcome, err = c.runHere(ctx, params, view)
-	} else {
-		defer op.Close()
-		outcome, err = op.runTurn(ctx, params, view)
 	}
 	if err != nil {
 		return err
@@ -111,20 +109,21 @@ func (c *agentCmd) params() (gateway.TurnParams, error) {
 	return p, nil
 }
 
-// findGateway connects to the gateway that the turn is for. It returns nil if the turn is for this process.
-func (c *agentCmd) findGateway() (op *turnClient, err error) {
-	announced, err := auth.State(c.StateDir).Address()
-	if err != nil || c.Local || c.Workspace != "" || c.URL == "" && announced.URL == "" {
-		return nil, err
+var errNoGateway = errors.New("no gateway is meant")
+
+// connect reaches the gateway that the turn is for, or else returns errNoGateway.
+func (c *agentCmd) connect(hear func(event string, payload []byte)) (*operator, error) {
+	if c.URL == "" {
+		announced, err := auth.State(c.StateDir).Address()
+		// A gateway with another configuration would answer by other rules than those asked for.
+		if c.Local || c.Workspace != "" || announced.URL == "" || c.Config != "" && !sameFile(c.Config, announced.Config) {
+			return nil, cmp.Or(err, errNoGateway)
+		}
 	}
-	if c.URL == "" && c.Config != "" && !sameFile(c.Config, announced.Config) {
-		return nil, nil //nolint:nilnil // that gateway would answer by other rules than those asked for
-	}
-	op = &turnClient{}
 	flags := clientFlags{URL: c.URL, TokenFile: c.TokenFile, TLSFingerprint: c.TLSFingerprint, Config: c.Config, StateDir: c.StateDir}
-	flags.events = op.hear
-	if op.operator, err = flags.connect(); c.URL == "" && errors.Is(err, syscall.ECONNREFUSED) {
-		return nil, nil //nolint:nilnil // it was killed, and has left its address behind
+	op, err := flags.listen(hear, nil)
+	if c.URL == "" && errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, errNoGateway // it was killed, and has left its address behind
 	}
 	return op, err
 }
@@ -135,9 +134,40 @@ func sameFile(a, b string) bool {
 	return os.SameFile(first, second)
 }
 
+func (c *agentCmd) runInGateway(ctx context.Context, params gateway.TurnParams, view *turnView) (outcome agent.Outcome, err error) {
+	run := gateway.RunParams{RunID: params.IdempotencyKey}
+	op, err := c.connect(func(name string, payload []byte) {
+		var event agent.Event
+		if name == gateway.EventAgent && jscompat.Parse(payload, &event) == nil && event.RunID == run.RunID {
+			view.show(event)
+		} else if c.reviewer != nil && jsonrpc.Text(jsonrpc.Get(payload, "request", "runId")) == run.RunID {
+			c.reviewer.Hear(name, payload)
+		}
+	})
+	if err != nil {
+		return outcome, err
+	}
+	defer op.Close()
+	if err := op.ask("agent", params, &struct{}{}); err != nil {
+		return outcome, err
+	}
+	if c.reviewer != nil {
+		go c.reviewer.Run(ctx, op.resolveApproval)
+	}
+	defer context.AfterFunc(ctx, func() {
+		if err := op.ask("chat.abort", run, &struct{}{}); err != nil {
+			log.Print(err)
+		}
+	})()
+	for err == nil && outcome.EndedAt == 0 {
+		err = op.ask("agent.wait", run, &outcome)
+	}
+	return outcome, err
+}
+
 // runHere runs a turn without a daemon.
 func (c *agentCmd) runHere(ctx context.Context, params gateway.TurnParams, view *turnView) (agent.Outcome, error) {
-	request, err := params.Request(auth.Scopes{auth.ScopeAdmin})
+	request, err := params.Request(tools.Requester{IsOwner: true}, auth.Scopes{auth.ScopeAdmin})
 	if err != nil {
 		return agent.Outcome{}, err
 	}
@@ -145,17 +175,25 @@ func (c *agentCmd) runHere(ctx context.Context, params gateway.TurnParams, view 
 	if err != nil {
 		return agent.Outcome{}, err
 	}
-	k, err := kit.New(cfg, kit.Options{Workspace: c.Workspace, StateDir: c.StateDir})
+	agentID, _, err := session.Resolve(cfg, c.Agent, c.Session)
+	if err != nil {
+		return agent.Outcome{}, cli.Usagef("%v", err)
+	}
+	k, err := kit.New(cfg, kit.Options{Workspace: c.Workspace, WorkspaceOf: agentID, StateDir: c.StateDir})
 	if err != nil {
 		return agent.Outcome{}, err
 	}
 	defer k.Close()
 	// Each folder has its own conversation, so that one project's never reaches the prompt of another.
-	root, _, err := k.Root(c.Agent)
+	root, _, err := k.Root(agentID)
 	if err != nil {
 		return agent.Outcome{}, err
 	}
 	request.SessionKey = cmp.Or(request.SessionKey, "folder:"+jscompat.Hash([]byte(root))[:16])
+	if desk := k.Approvals(); c.reviewer != nil {
+		desk.Attend(c.reviewer.Hear)
+		go c.reviewer.Run(ctx, func(id string, d approval.Decision) error { return desk.Resolve(id, d, "terminal") })
+	}
 	sessions := session.NewStore(c.StateDir)
 	defer sessions.Close()
 	runner := agent.New(cfg, agent.Options{Kit: k, Sessions: sessions})
@@ -168,105 +206,4 @@ func (c *agentCmd) runHere(ctx context.Context, params gateway.TurnParams, view 
 	}
 	defer context.AfterFunc(ctx, run.Cancel)()
 	return run.Wait(), nil
-}
-
-// turnClient follows one turn in a gateway.
-type turnClient struct {
-	*operator
-	following atomic.Pointer[func(agent.Event)]
-}
-
-func (c *turnClient) hear(name string, payload []byte) {
-	var event agent.Event
-	if show := c.following.Load(); show != nil && name == gateway.EventAgent && jscompat.Parse(payload, &event) == nil {
-		(*show)(event)
-	}
-}
-
-func (c *turnClient) runTurn(ctx context.Context, params gateway.TurnParams, view *turnView) (outcome agent.Outcome, err error) {
-	run := gateway.RunParams{RunID: params.IdempotencyKey}
-	c.following.Store(new(func(e agent.Event) {
-		if e.RunID == run.RunID {
-			view.show(e)
-		}
-	}))
-	if err := c.ask("agent", params, &struct{}{}); err != nil {
-		return outcome, err
-	}
-	defer context.AfterFunc(ctx, func() {
-		if err := c.ask("chat.abort", run, &struct{}{}); err != nil {
-			log.Print(err)
-		}
-	})()
-	for err == nil && outcome.EndedAt == 0 {
-		err = c.ask("agent.wait", run, &outcome)
-	}
-	return outcome, err
-}
-
-// turnView prints a turn.
-type turnView struct {
-	json, live bool
-	readerLeft func()
-	shown      strings.Builder // of the answer, since the last tool
-	err        error
-}
-
-func (v *turnView) print(text string) {
-	if _, err := io.WriteString(os.Stdout, text); err != nil && v.err == nil {
-		v.err = err
-		v.readerLeft()
-	}
-}
-
-func (v *turnView) show(e agent.Event) {
-	var p agent.Progress
-	switch {
-	case v.json:
-		v.print(string(jsonrpc.Encode(e)) + "\n")
-	case !v.live || jscompat.Parse(e.Data, &p) != nil:
-	case e.Stream == agent.StreamAssistant:
-		v.shown.WriteString(p.Delta)
-		v.print(printableLines(p.Delta))
-	case e.Stream == agent.StreamTool && p.Phase == "start":
-		v.endLine()
-		log.Printf("calling %s", cli.Printable(p.Name))
-	case e.Stream == agent.StreamCompaction && p.Phase == "start":
-		v.endLine()
-		log.Print("compacting the conversation")
-	}
-}
-
-func (v *turnView) endLine() {
-	if v.shown.Len() > 0 && !strings.HasSuffix(v.shown.String(), "\n") {
-		v.print("\n")
-	}
-	v.shown.Reset()
-}
-
-func (v *turnView) finish(o agent.Outcome) error {
-	seen := strings.HasSuffix(strings.TrimSpace(v.shown.String()), strings.TrimSpace(o.Text))
-	v.endLine()
-	switch text := strings.TrimSuffix(o.Text, "\n") + "\n"; {
-	case v.json:
-		v.print(string(jsonrpc.Encode(o)) + "\n")
-	case seen:
-	case v.live:
-		v.print(printableLines(text))
-	default:
-		v.print(text)
-	}
-	if v.err == nil && o.Status != agent.OK {
-		return errors.New(printableLines(o.Error))
-	}
-	return v.err
-}
-
-// printableLines keeps a model's text from acting on the terminal.
-func printableLines(text string) string {
-	lines := strings.Split(strings.NewReplacer("\t", "    ", "\r", "").Replace(text), "\n")
-	for i, line := range lines {
-		lines[i] = cli.Printable(line)
-	}
-	return strings.Join(lines, "\n")
 }

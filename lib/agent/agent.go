@@ -19,7 +19,6 @@ import (
 	"github.com/google/uuid"
 
 	"ockit/lib/config"
-	"ockit/lib/hooks"
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/session"
@@ -39,7 +38,6 @@ var (
 type Options struct {
 	Kit      *kit.Kit
 	Sessions *session.Store
-	Hooks    *hooks.Runner
 	// Observe gets the events of every run. It must not block.
 	Observe func(Event)
 }

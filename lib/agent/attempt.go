@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"log"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"ockit/lib/mcp"
 	"ockit/lib/session"
 	"ockit/lib/tools"
+	"ockit/lib/tools/approval"
 )
 
 // attempt is the [backend.Host] of one try of one model.
@@ -127,4 +129,17 @@ func (a *attempt) Bind(ctx context.Context, binding string) error {
 	return a.turn.write(ctx, s.Save)
 }
 
-func (a *attempt) Approve(context.Context, string, string) bool { return false }
+func (a *attempt) Approve(ctx context.Context, title, detail string) bool {
+	who := tools.IdentityOf(a.turn.identify(ctx, "", nil))
+	if who.Unattended {
+		return false
+	}
+	decision, err := a.turn.runner.opts.Kit.Approvals().Ask(ctx, who.Stamp(approval.Request{
+		Title: title, Description: a.model.String() + " asks to use a tool of its own.", Detail: detail,
+		Allowed: []approval.Decision{approval.AllowOnce, approval.Deny},
+	}))
+	if err != nil {
+		log.Printf("%s is refused %.200q: %v", a.model, title, err)
+	}
+	return decision.Allows()
+}

@@ -44,7 +44,7 @@ type setup struct {
 
 func newRig(t *testing.T, answer func(*modeltest.Request) modeltest.Reply, s setup) *rig {
 	t.Parallel()
-	r := &rig{T: t, model: modeltest.Start(answer), hooks: &hooks.Runner{}}
+	r := &rig{T: t, model: modeltest.Start(answer)}
 	t.Cleanup(r.model.Close)
 	r.root = clitest.Tree(t, clitest.Files{"ws/": "", "openclaw.json": "{" + r.model.Config(cmp.Or(s.tokens, 100_000), s.defaults) + "," + s.top + "}"})
 	clitest.Write(t, r.root, s.files)
@@ -52,8 +52,8 @@ func newRig(t *testing.T, answer func(*modeltest.Request) modeltest.Reply, s set
 	clitest.Must(t, err)
 	k, err := kit.New(cfg, kit.Options{Workspace: r.root + "/ws", StateDir: r.root + "/state"})
 	clitest.Must(t, err)
-	r.sessions = session.NewStore(r.root + "/state")
-	r.Runner = agent.New(cfg, agent.Options{Kit: k, Sessions: r.sessions, Hooks: r.hooks, Observe: func(e agent.Event) {
+	r.sessions, r.hooks = session.NewStore(r.root+"/state"), k.Hooks()
+	r.Runner = agent.New(cfg, agent.Options{Kit: k, Sessions: r.sessions, Observe: func(e agent.Event) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.events = append(r.events, e)

@@ -98,7 +98,7 @@ func (t *Turn) perform(ctx context.Context, ahead *Run) error {
 // open reads the settings and the session, which it makes if there is none.
 func (t *Turn) open(ctx context.Context) (err error) {
 	opts := t.runner.opts
-	t.Config, t.hooks = t.runner.config.Load(), opts.Hooks
+	t.Config, t.hooks = t.runner.config.Load(), opts.Kit.Hooks()
 	if t.ToolsAllow != nil {
 		t.only = [][]string{t.ToolsAllow}
 	}
@@ -224,7 +224,7 @@ func (t *Turn) conclude(err error) Outcome {
 func (t *Turn) identify(ctx context.Context, callID string, only [][]string) context.Context {
 	return tools.WithIdentity(ctx, tools.Identity{
 		AgentID: t.AgentID, SessionKey: t.SessionKey, SessionID: t.Session.ID, RunID: t.RunID, ToolCallID: callID,
-		Requester: t.Requester, Door: "agent", Only: only,
+		Requester: t.Requester, Door: "agent", Only: only, Unattended: t.Trigger != ByUser,
 	})
 }
 

@@ -75,10 +75,10 @@ type TurnParams struct {
 }
 
 // Request returns the turn that an operator with some scopes asks for.
-func (p TurnParams) Request(scopes auth.Scopes) (agent.Request, error) {
+func (p TurnParams) Request(who tools.Requester, scopes auth.Scopes) (agent.Request, error) {
 	r := agent.Request{
 		RunID: p.IdempotencyKey, AgentID: p.AgentID, SessionKey: p.SessionKey, Message: p.Message,
-		Requester: tools.Requester{IsOwner: scopes.Has(auth.ScopeAdmin)}, Authorized: true, Scopes: scopes,
+		Requester: who, Authorized: true, Scopes: scopes,
 		Model: p.Model, Thinking: p.Thinking, ExtraSystemPrompt: p.ExtraSystemPrompt, TimeoutSeconds: p.Timeout,
 	}
 	if p.Provider != "" {
@@ -105,7 +105,7 @@ type acceptance struct {
 
 // startTurn answers once the message is stored, and again with the reply. The turn outlives the connection.
 func (g *Gateway) startTurn(ctx context.Context, c *client, p TurnParams) (twice, error) {
-	request, err := p.Request(c.scopes)
+	request, err := p.Request(c.requester(), c.scopes)
 	if err != nil {
 		return twice{}, err
 	}
