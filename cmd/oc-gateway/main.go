@@ -22,6 +22,7 @@ type commands struct {
 	Serve      serveCmd      `cmd:"" help:"Offer a workspace's tools to OpenClaw's clients, MCP clients and curl."`
 	Node       nodeCmd       `cmd:"" help:"Pair with a Gateway, and serve it memory, skills and files."`
 	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Offer a workspace's tools to an MCP client on stdio, with no daemon."`
+	Agent      agentCmd      `cmd:"" help:"Send a message to an agent, and print its reply."`
 	Context    contextCmd    `cmd:"" help:"Print a workspace's documents as the context of a prompt."`
 	Search     searchCmd     `cmd:"" help:"Search a workspace's notes, with no daemon."`
 	Call       callCmd       `cmd:"" help:"Call a method of a gateway."`

@@ -31,6 +31,7 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.toolFeature,
 		g.nodeFeature,
 		g.pairingFeature,
+		g.agentFeature,
 		g.approvalFeature,
 		g.hookFeature, // after the plugins, which must still run when it closes
 	}

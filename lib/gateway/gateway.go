@@ -14,10 +14,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"ockit/lib/agent"
 	"ockit/lib/auth"
 	"ockit/lib/config"
 	"ockit/lib/nodes"
 	"ockit/lib/resident"
+	"ockit/lib/session"
 	"ockit/lib/tools/kit"
 )
 
@@ -53,6 +55,8 @@ type Gateway struct {
 	home      *auth.Home
 	nodes     *nodes.Registry
 	kit       *kit.Kit
+	sessions  *session.Store
+	agent     *agent.Runner
 	features  []feature
 	methods   map[string]method
 	events    map[string]string

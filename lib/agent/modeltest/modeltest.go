@@ -2,7 +2,7 @@
 //
 //	model := modeltest.Start(modeltest.Script(modeltest.Call("memory_get", `{"path":"MEMORY.md"}`), modeltest.Say("done")))
 //	defer model.Close()
-//	config := `{` + model.Config(8000) + `}`
+//	config := `{` + model.Config(8000, "") + `}`
 package modeltest
 
 import (
@@ -108,11 +108,14 @@ func Start(answer func(*Request) Reply) *Server {
 }
 
 // Config returns the keys of an openclaw.json whose agents use "test/model", with room for so many tokens.
-// More keys of agents.defaults may follow.
-func (s *Server) Config(tokens int, defaults ...string) string {
+// defaults is more keys of agents.defaults, or "". The first of them may be another "model".
+func (s *Server) Config(tokens int, defaults string) string {
+	if !strings.HasPrefix(defaults, "model:") {
+		defaults = `model: "test/model", ` + defaults
+	}
 	return fmt.Sprintf(`models: {providers: {test: {baseUrl: "%s/v1", api: "openai-completions", apiKey: "key-of-the-test", `+
-		`models: [{id: "model", name: "Model", contextWindow: %d}]}}}, agents: {defaults: {model: "test/model", %s}}`,
-		s.URL, tokens, strings.Join(defaults, ", "))
+		`models: [{id: "model", name: "Model", contextWindow: %d}]}}}, agents: {defaults: {%s}}`,
+		s.URL, tokens, defaults)
 }
 
 // Requests returns all that have arrived.
