@@ -121,7 +121,7 @@ func (c *agentCmd) connect(hear func(event string, payload []byte)) (*operator, 
 		}
 	}
 	flags := clientFlags{URL: c.URL, TokenFile: c.TokenFile, TLSFingerprint: c.TLSFingerprint, Config: c.Config, StateDir: c.StateDir}
-	op, err := flags.listen(hear, nil)
+	op, err := flags.listen(hear, func(error) {}) // a call reports the end of the connection
 	if c.URL == "" && errors.Is(err, syscall.ECONNREFUSED) {
 		return nil, errNoGateway // it was killed, and has left its address behind
 	}

@@ -77,10 +77,10 @@ func TestMethods(t *testing.T) {
 	equal(t, op.Must("chat.abort", `{"sessionKey":"main"}`), `{"ok":true,"aborted":true,"runIds":["a"]}`)
 	has(t, op.Must("agent.wait", `{"runId":"a"}`), `"status":"aborted"`)
 	for params, want := range map[string]string{
-		`{"message":"/new"}`:                     "operator.admin",
-		`{"message":"hi","model":"test/other"}`:  "operator.admin",
-		`{"message":"hi","attachments":[{}]}`:    "does not support",
-		`{"message":""}`:                         "empty",
+		`{"message":"/new"}`:                        "operator.admin",
+		`{"message":"hi","model":"test/other"}`:     "operator.admin",
+		`{"message":"hi","attachments":[{}]}`:       "does not support",
+		`{"message":""}`:                            "empty",
 		`{"message":"hi","sessionKey":"agent:x:y"}`: "not found",
 	} {
 		_, err := writer.Try("agent", params)

@@ -71,7 +71,7 @@ func (r *rig) on(hook hooks.Name, handle func(event, scope jsonrpc.Raw) string) 
 		if result := handle(event, scope); result != "" {
 			return jsonrpc.Raw(result), nil
 		}
-		return nil, nil //nolint:nilnil // undefined
+		return nil, nil
 	}})
 	r.hooks.Set([]hooks.Plugin{{ID: "probe", Handlers: r.handlers}})
 }

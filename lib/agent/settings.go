@@ -95,7 +95,8 @@ func (s *settings) chain() ([]string, error) {
 	}
 	if s.Runtime.Type == acpProvider {
 		return []string{acpProvider + "/" + s.Runtime.ACP.Agent}, nil
-	} else if s.Model.Kind() != '{' {
+	}
+	if s.Model.Kind() != '{' {
 		choice.Primary = jsonrpc.Text(s.Model)
 	} else if jscompat.Parse(s.Model, &choice) != nil {
 		return nil, errors.New(`the agent's model must be "PROVIDER/MODEL", or {primary, fallbacks}`)

@@ -27,7 +27,7 @@ func (t *Turn) admit(ctx context.Context, m session.Message) (session.Message, e
 	if ctx.Err() != nil {
 		return m, context.Cause(ctx)
 	}
-	changes := append(t.changes, session.StartRun(t.RunID))
+	changes := append([]session.Change{session.StartRun(t.RunID)}, t.changes...)
 	if t.Session.Binding != "" && (t.models == nil || t.Session.Backend != t.models[0].backendID) {
 		t.Session.Backend, t.Session.Binding = "", "" // that session would miss this turn
 		changes = append(changes, t.Session.Save)

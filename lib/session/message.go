@@ -113,9 +113,9 @@ func (m *Message) Render() string {
 	case ToolResult:
 		return "Result of " + m.ToolName + ": " + m.Text()
 	}
-	text := "Assistant: " + m.Text()
+	lines := []string{"Assistant: " + m.Text()}
 	for _, call := range m.Content.Of(ToolCall) {
-		text += "\n(calls " + call.Name + " with " + string(call.Arguments) + ")"
+		lines = append(lines, "(calls "+call.Name+" with "+string(call.Arguments)+")")
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
