@@ -36,7 +36,7 @@ func (f kitFlags) open(agentID string) (*kit.Kit, error) {
 type mcpCmd struct{ kitFlags }
 
 func (*mcpCmd) Help() string {
-	return `An MCP client starts this command. It offers the workspace's memory and skills, the servers of mcp.servers, and Code Mode.
+	return `An MCP client starts this command. It offers the workspace's memory and skills, the servers of mcp.servers, the tools of plugins, and Code Mode.
 
 Example, for a client's configuration:
 
@@ -48,6 +48,10 @@ func (c *mcpCmd) Run() error {
 	if err != nil {
 		return err
 	}
+	if err := k.LoadPlugins(); err != nil {
+		return errors.Join(err, k.Close())
+	}
+	k.Plugins().Start()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a client that leaves lets us end our children
 	ctx, _ := interrupt.Hold()
 	return errors.Join(mcp.Relay(ctx, os.Stdin, os.Stdout, k.Dialer(), mcp.Policy{}), k.Close())

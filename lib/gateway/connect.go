@@ -54,7 +54,7 @@ type hello struct {
 func (g *Gateway) hello(c *client, deviceToken string) *hello {
 	h := &hello{Type: "hello-ok", Protocol: wire.Protocol}
 	h.Server.Version, h.Server.ConnID = cli.Version, c.connID
-	h.Features.Methods = slices.Sorted(maps.Keys(g.methods))
+	h.Features.Methods = g.methodNames()
 	h.Features.Events = slices.AppendSeq([]string{
 		wire.EventChallenge, wire.EventTick, eventShutdown,
 		wire.EventInvokeRequest, wire.EventInvokeInput, wire.EventInvokeCancel,

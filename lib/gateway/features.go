@@ -33,6 +33,7 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.pairingFeature,
 		g.agentFeature,
 		g.approvalFeature,
+		g.pluginFeature,
 		g.hookFeature, // after the plugins, which must still run when it closes
 	}
 }

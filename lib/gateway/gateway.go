@@ -68,7 +68,8 @@ type Gateway struct {
 	sockets   sync.WaitGroup
 }
 
-// Open checks the configuration and takes the port. It starts no child and reads no note.
+// Open checks the configuration and takes the port. It reads no note, and starts no child but the plugins that
+// have a service or are not cached.
 func Open(options Options) (_ *Gateway, err error) {
 	cfg, err := config.Load(options.Config)
 	if err != nil {
@@ -103,7 +104,10 @@ func Open(options Options) (_ *Gateway, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return g, g.adopt(first)
+	if err := g.adopt(first); err != nil {
+		return nil, err
+	}
+	return g, g.loadPlugins()
 }
 
 // SecretFrom says where the token is, for people.

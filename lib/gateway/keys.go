@@ -13,7 +13,8 @@ const agentKeys = `id default agentDir workspace tools skills memory bootstrapMa
 	model models modelPolicy runtime thinkingDefault timeoutSeconds compaction`
 
 // actedOn lists the keys that we act on, with all that is below them. "*" is any one name.
-const actedOn = `$schema meta env.vars mcp.servers memory skills security.installPolicy hooks.internal plugins.entries.file-transfer
+const actedOn = `$schema meta env.vars mcp.servers memory skills security.installPolicy hooks.internal
+	plugins.enabled plugins.allow plugins.deny plugins.load.paths plugins.slots plugins.entries
 	tools.profile tools.allow tools.alsoAllow tools.deny tools.codeMode agents.list models.providers
 	gateway.port gateway.bind gateway.customBindHost gateway.publicOrigin gateway.controlUi.allowedOrigins gateway.reload.mode
 	gateway.auth.mode gateway.auth.token gateway.auth.password gateway.auth.rateLimit

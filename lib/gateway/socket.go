@@ -96,7 +96,7 @@ func (g *Gateway) converse(c *client, running *sync.WaitGroup) error {
 
 // permitted returns a method if the client may call it.
 func (g *Gateway) permitted(c *client, name string) (method, error) {
-	m, known := g.methods[name]
+	m, known := g.findMethod(name)
 	switch {
 	case !known && c.role == auth.RoleOperator:
 		return m, wire.Invalid("unknown method: %.100s", name)

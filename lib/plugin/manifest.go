@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"ockit/lib/jscompat"
 	"ockit/lib/json5"
+	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/finding"
 	"ockit/lib/safefs"
 )
@@ -155,6 +157,43 @@ func (m *Manifest) ChannelSchemas() map[string]*jscompat.Object {
 		}
 	}
 	return schemas
+}
+
+// IsOptionalTool reports whether toolMetadata says that a tool must be asked for.
+func (m *Manifest) IsOptionalTool(name string) bool {
+	return jscompat.Member[bool](object(object(m.root, "toolMetadata"), name), "optional")
+}
+
+// MCPEntries returns the manifest's mcpServers as entries of mcp.servers, with their relative paths resolved.
+func (m *Manifest) MCPEntries() map[string]jsonrpc.Raw {
+	entries, servers, root := map[string]jsonrpc.Raw{}, object(m.root, "mcpServers"), filepath.Dir(m.path)
+	resolve := func(path string) string {
+		if strings.HasPrefix(path, "./") || strings.HasPrefix(path, "../") {
+			return filepath.Join(root, path)
+		}
+		return path
+	}
+	for _, name := range servers.Keys() {
+		server := object(servers, name)
+		if server == nil {
+			continue
+		}
+		entry := jsonrpc.Encode(server)
+		if command := text(server, "command"); command != "" {
+			args := slices.Clone(jscompat.Member[[]any](server, "args"))
+			for i, arg := range args {
+				if path, ok := arg.(string); ok {
+					args[i] = resolve(path)
+				}
+			}
+			entry = jsonrpc.Set(entry, jsonrpc.Quote(resolve(command)), "command")
+			entry = jsonrpc.Set(entry, jsonrpc.Encode(args), "args")
+			entry = jsonrpc.Set(entry, jsonrpc.Quote(safefs.Abs(root, cmp.Or(text(server, "cwd"), text(server, "workingDirectory"), "."))), "cwd")
+			entry = jsonrpc.Set(entry, nil, "workingDirectory")
+		}
+		entries[name] = entry
+	}
+	return entries
 }
 
 // MCPServer is an entry of mcpServers.

@@ -53,11 +53,22 @@ func (c *call) gatewayMethod() {
 		return
 	}
 	c.accept(name)
-	reserved := slices.ContainsFunc([]string{"config.", "exec.approvals.", "wizard.", "update."},
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-	if scope := c.arg(2).get("scope"); reserved && scope.given() && scope.Text != "operator.admin" {
+	if scope := c.arg(2).get("scope"); isReservedMethod(name) && scope.given() && scope.Text != "operator.admin" {
 		c.adjust("gateway method scope coerced to operator.admin for reserved core namespace: %s", name)
 	}
+}
+
+func isReservedMethod(name string) bool {
+	return slices.ContainsFunc([]string{"config.", "exec.approvals.", "wizard.", "update."},
+		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// MethodScope returns what an operator needs to call a gateway method that was registered with the scope asked.
+func MethodScope(name, asked string) string {
+	if isReservedMethod(name) || !slices.Contains(operatorScopes, asked) {
+		return "operator.admin"
+	}
+	return asked
 }
 
 func (c *call) channel() {

@@ -73,7 +73,10 @@ func (s *Set) call(ctx context.Context, c *call) (result Result, err error) {
 			return nil, err
 		}
 	}
-	return c.run(ctx, t)
+	if result, err = c.run(ctx, t); err != nil || c.gate.Rewrite == nil {
+		return result, err
+	}
+	return c.gate.Rewrite(ctx, c.name, c.args, result)
 }
 
 // run starts the tool's time only now, so that hooks and approvals use none of it.

@@ -20,7 +20,11 @@ type Gate struct {
 	Hooks     hooks.Runner
 	Approvals approval.Desk
 	Recent    Recent
+	Rewrite   Rewriter // may be nil
 }
+
+// Rewriter sees each result before the caller and the observers do. After an error nobody gets the result.
+type Rewriter func(ctx context.Context, name string, args jsonrpc.Raw, result Result) (Result, error)
 
 // toolEvent is the event of a tool hook.
 type toolEvent struct {

@@ -18,6 +18,7 @@ type Policy []layer
 type layer struct {
 	allow []string // nil allows all
 	deny  []string
+	asked []string // allow and alsoAllow, even where all is allowed
 }
 
 type policyKeys struct {
@@ -72,9 +73,10 @@ func PolicyOf(cfg *config.Config, agentID string) (Policy, error) {
 
 func newLayer(allow, also, deny []string) layer {
 	if len(allow) == 0 {
-		return layer{nil, lower(deny)}
+		return layer{deny: lower(deny), asked: lower(also)}
 	}
-	return layer{lower(slices.Concat(allow, also)), lower(deny)}
+	allowed := lower(slices.Concat(allow, also))
+	return layer{allowed, lower(deny), allowed}
 }
 
 func lower(names []string) (lowered []string) {
@@ -91,8 +93,16 @@ func (p Policy) allows(source Source, t *Tool) bool {
 	})
 }
 
+// AsksFor reports whether any allow list names a tool or one of its groups, as an optional tool needs.
+func (p Policy) AsksFor(name string, groups ...string) bool {
+	return slices.ContainsFunc(p, func(l layer) bool { return names(l.asked, strings.ToLower(name), lower(groups)) })
+}
+
 // reaches reports whether any tool of a source may be allowed.
 func (p Policy) reaches(source Source) bool {
+	if source.Names != nil {
+		return slices.ContainsFunc(source.Names, func(name string) bool { return p.allows(source, &Tool{Tool: mcp.Tool{Name: name}}) })
+	}
 	prefix := strings.ToLower(source.Prefix)
 	return prefix == "" || !slices.ContainsFunc(p, func(l layer) bool {
 		mayName := func(entry string) bool {

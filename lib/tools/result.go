@@ -29,7 +29,9 @@ func Failure(v any) Result {
 // OpenClaw returns the result as OpenClaw's clients know it: {content, details, isError?}.
 func (r Result) OpenClaw() jsonrpc.Raw {
 	details := jsonrpc.Get(jsonrpc.Raw(r), "structuredContent")
-	if details == nil {
+	if details == nil && jsonrpc.Get(jsonrpc.Raw(r), "details") != nil { // a plugin's result has the shape already
+		return jsonrpc.Raw(r)
+	} else if details == nil {
 		details = jsonrpc.Raw("{}")
 	}
 	return jsonrpc.Set(jsonrpc.Set(jsonrpc.Raw(r), nil, "structuredContent"), details, "details")

@@ -38,7 +38,9 @@ type Source struct {
 	Prefix string
 	// Groups are those of each of its tools. With the prefix they let a policy rule a source out before it starts.
 	Groups []string
-	List   func(ctx context.Context) ([]*Tool, error)
+	// Names, unless it is nil, has every name that List may give. No other call then needs to ask it.
+	Names []string
+	List  func(ctx context.Context) ([]*Tool, error)
 }
 
 // Fixed returns the source of tools that never change.
@@ -105,7 +107,7 @@ func (s *Set) find(ctx context.Context, name string) (*Tool, error) {
 	absent, policy := &Error{Type: NotFound, Message: "Tool not available: " + name}, s.policy(ctx)
 	for _, source := range s.Sources {
 		own, prefixed := strings.CutPrefix(name, source.Prefix)
-		if !prefixed || !policy.reaches(source) {
+		if !prefixed || source.Names != nil && !slices.Contains(source.Names, own) || !policy.reaches(source) {
 			continue
 		}
 		tools, err := source.List(ctx)

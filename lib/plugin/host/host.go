@@ -31,13 +31,14 @@ type Options struct {
 // DefaultPatience leaves room for a plugin that loads all of OpenClaw's SDK on a small machine.
 const DefaultPatience = 30 * time.Second
 
-// Host is safe for concurrent use, except that Serve, Supervise, Reserve and Watch come before the first Load.
+// Host is safe for concurrent use, except that Serve, Supervise, Extend, Reserve and Watch come before the first Load.
 type Host struct {
-	opts     Options
-	served   map[string]Method
-	duties   []duty
-	reserved map[string][]string
-	watchers []func()
+	opts      Options
+	served    map[string]Method
+	duties    []duty
+	reserved  map[string][]string
+	extenders map[string][]Extender
+	watchers  []func()
 
 	loading sync.Mutex // held by Load, Start and Close
 	closed  bool
@@ -55,8 +56,8 @@ func New(opts Options) *Host {
 	if opts.Patience == 0 {
 		opts.Patience = DefaultPatience
 	}
-	h := &Host{opts: opts, served: map[string]Method{}, reserved: map[string][]string{}}
-	h.now.Store(&set{})
+	h := &Host{opts: opts, served: map[string]Method{}, reserved: map[string][]string{}, extenders: map[string][]Extender{}}
+	h.now.Store(&set{settings: &plugin.Settings{}})
 	return h
 }
 

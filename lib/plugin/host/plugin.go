@@ -44,14 +44,15 @@ type Plugin struct {
 	life   context.Context
 	end    context.CancelFunc
 
-	mu         sync.Mutex
-	latest     *process
-	crashes    int // in a row
-	restarts   int
-	lastCrash  error
-	notBefore  time.Time
-	supervisor chan struct{} // not nil once there is one; closed when it has ended
-	unloaded   bool
+	mu           sync.Mutex
+	latest       *process
+	crashes      int // in a row
+	restarts     int
+	lastCrash    error
+	notBefore    time.Time
+	supervisor   chan struct{} // not nil once there is one; closed when it has ended
+	unloaded     bool
+	failedStarts []string // of the duties in the latest process
 }
 
 func (h *Host) newPlugin(cfg *config.Config, settings *plugin.Settings, found *plugin.Plugin) (*Plugin, error) {

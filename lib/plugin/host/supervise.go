@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"slices"
 	"time"
@@ -92,6 +93,9 @@ func (p *Plugin) supervise(ended chan struct{}) {
 func (p *Plugin) attend(pr *process) {
 	ctx, end := context.WithCancel(context.WithValue(pr.conn.Life(), dutyKey{}, pr))
 	defer end()
+	p.mu.Lock()
+	p.failedStarts = nil
+	p.mu.Unlock()
 	var stops []chan func(context.Context) error
 	for _, d := range p.host.duties {
 		for _, r := range p.host.Registrations(d.method) {
@@ -126,7 +130,11 @@ func (p *Plugin) begin(ctx context.Context, d duty, r Registration) chan func(co
 		defer close(returned)
 		stop, err := d.start(ctx, r)
 		if err != nil && ctx.Err() == nil {
-			log.Printf("plugin %s: %v did not start: %v", p.ID, r, err)
+			problem := fmt.Sprintf("%v did not start: %v", r, err)
+			log.Printf("plugin %s: %s", p.ID, problem)
+			p.mu.Lock()
+			p.failedStarts = append(p.failedStarts, problem)
+			p.mu.Unlock()
 		}
 		if stop != nil {
 			started <- stop

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ockit/lib/config"
+	"ockit/lib/hooks"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
 	"ockit/lib/tools"
@@ -20,10 +21,13 @@ const ownServer = siblings.Own
 
 // assembly is what one configuration makes. It does not change.
 type assembly struct {
-	agents map[string]*agent
-	main   *agent
-	remote *remote.Config
-	parts  map[string]part // by all that they were made from
+	cfg      *config.Config
+	timeouts hooks.Timeouts
+	plugins  int // how many were loaded
+	agents   map[string]*agent
+	main     *agent
+	remote   *remote.Config
+	parts    map[string]part // by all that they were made from
 }
 
 // part is something that runs, and may outlast a reload.
@@ -65,11 +69,14 @@ func keep[T part](b *assembler, inputs []any, build func() (T, error)) (p T, err
 }
 
 func (k *Kit) assemble(cfg *config.Config) (_ *assembly, err error) {
-	b := &assembler{Kit: k, cfg: cfg, next: &assembly{agents: map[string]*agent{}, parts: map[string]part{}}}
+	b := &assembler{Kit: k, cfg: cfg, next: &assembly{cfg: cfg, agents: map[string]*agent{}, parts: map[string]part{}}}
 	if b.next.remote, err = remote.Configure(cfg, k.opts.Nodes); err != nil {
 		return nil, err
 	}
-	entries, err := siblings.Entries(cfg)
+	if b.next.timeouts, err = hooks.TimeoutsOf(cfg); err != nil {
+		return nil, err
+	}
+	entries, err := siblings.Entries(cfg, b.pluginServers())
 	if err != nil {
 		return nil, err
 	}
@@ -126,9 +133,9 @@ func (b *assembler) agent(id string) (a *agent, err error) {
 	return a, nil
 }
 
-// ownSources returns the workspace's tools, and then any of the nodes.
+// ownSources returns the workspace's tools, then those of plugins, and then any of the nodes.
 func (b *assembler) ownSources(a *agent) []tools.Source {
-	sources := []tools.Source{tools.Fixed(a.builtins...)}
+	sources := append([]tools.Source{tools.Fixed(a.builtins...)}, b.pluginSources(a)...)
 	if enabled, _ := b.cfg.Lookup("gateway.nodes.pluginTools.enabled"); b.opts.Nodes == nil || enabled == false {
 		return sources
 	}

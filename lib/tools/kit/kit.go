@@ -17,7 +17,6 @@ import (
 	"sync/atomic"
 
 	"ockit/lib/config"
-	"ockit/lib/hooks"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
 	"ockit/lib/mcp/streamable"
@@ -46,7 +45,9 @@ type Kit struct {
 	resolvers requester.Resolvers
 	clients   tools.Clients
 	handler   *streamable.Handler
+	plugins   plugins
 
+	reloading sync.Mutex // held by Reload and LoadPlugins, before mu
 	mu        sync.Mutex // held by Reload, NodesChanged and Close
 	closed    bool
 	published string // the nodes' tools, as clients last heard of them
@@ -57,6 +58,7 @@ type Kit struct {
 func New(cfg *config.Config, opts Options) (*Kit, error) {
 	k := &Kit{opts: opts}
 	k.now.Store(&assembly{})
+	k.openPlugins()
 	k.handler = streamable.New(streamable.Options{Dial: mcp.Guard(k.Dialer(), mcp.Policy{})})
 	if err := k.Reload(cfg); err != nil {
 		return nil, errors.Join(err, k.Close())
@@ -67,20 +69,26 @@ func New(cfg *config.Config, opts Options) (*Kit, error) {
 // Reload switches to another configuration, or on an error keeps the old one. What it leaves unchanged
 // runs on; the rest is stopped, which fails its calls.
 func (k *Kit) Reload(cfg *config.Config) error {
+	k.reloading.Lock()
+	defer k.reloading.Unlock()
+	if err := k.reloadPlugins(cfg); err != nil {
+		return err
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	return k.switchTo(cfg)
+}
+
+// switchTo puts a new assembly in force. The caller holds mu.
+func (k *Kit) switchTo(cfg *config.Config) error {
 	if k.closed {
 		return errors.New("the gateway is stopping")
-	}
-	timeouts, err := hooks.TimeoutsOf(cfg)
-	if err != nil {
-		return err
 	}
 	next, err := k.assemble(cfg)
 	if err != nil {
 		return err
 	}
-	k.Hooks().SetTimeouts(timeouts)
+	k.Hooks().SetTimeouts(next.timeouts)
 	k.retire(k.now.Swap(next), next.parts)
 	k.clients.Changed()
 	return nil
@@ -115,6 +123,7 @@ func (k *Kit) NodesChanged() {
 
 // Close ends every session, watch and child, and waits until they are gone.
 func (k *Kit) Close() error {
+	k.closePlugins()
 	k.mu.Lock()
 	if !k.closed {
 		k.closed = true

@@ -38,7 +38,8 @@ type Entry struct {
 }
 
 // Entries returns the enabled servers of a configuration, in the order of their names.
-func Entries(cfg *config.Config) (entries []Entry, err error) {
+// The servers of plugins join them, unless the configuration has the name.
+func Entries(cfg *config.Config, ofPlugins map[string]jsonrpc.Raw) (entries []Entry, err error) {
 	var keys struct {
 		MCP struct {
 			Servers map[string]map[string]jsonrpc.Raw `json:"servers"`
@@ -47,9 +48,14 @@ func Entries(cfg *config.Config) (entries []Entry, err error) {
 	if err := cfg.Decode(&keys); err != nil || os.Getenv(nested) != "" {
 		return nil, err
 	}
+	servers := map[string]map[string]jsonrpc.Raw{}
+	for name, entry := range ofPlugins {
+		servers[name] = maps.Collect(jsonrpc.Members(entry))
+	}
+	maps.Copy(servers, keys.MCP.Servers)
 	taken := map[string]bool{}
-	for _, name := range slices.Sorted(maps.Keys(keys.MCP.Servers)) {
-		if entry := keys.MCP.Servers[name]; entry["enabled"].Kind() != 'f' && entry["disabled"].Kind() != 't' {
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		if entry := servers[name]; entry["enabled"].Kind() != 'f' && entry["disabled"].Kind() != 't' {
 			entries = append(entries, Entry{name, prefix(name, taken), protect(cfg, jsonrpc.Encode(entry))})
 		}
 	}

@@ -1,0 +1,89 @@
+package plugged
+
+import (
+	"context"
+	"log"
+	"sync"
+	"time"
+
+	"ockit/lib/hooks"
+	"ockit/lib/jsonrpc"
+	"ockit/lib/plugin/host"
+	"ockit/lib/tools/requester"
+)
+
+// Hooks returns the typed hooks and trusted tool policies of each plugin.
+func Hooks(h *host.Host) (plugins []hooks.Plugin) {
+	byPlugin := map[*host.Plugin][]hooks.Handler{}
+	for _, r := range h.Registrations("registerTrustedToolPolicy") {
+		policy := r.Args.At(0)
+		byPlugin[r.Plugin] = append(byPlugin[r.Plugin], newHandler(r.Plugin, hooks.TrustedToolPolicy, policy.Get("evaluate").Func(), policy))
+	}
+	for _, r := range h.Registrations("on") {
+		byPlugin[r.Plugin] = append(byPlugin[r.Plugin], newHandler(r.Plugin, hooks.Name(r.Name), r.Args.At(1).Func(), r.Args.At(2)))
+	}
+	for _, p := range h.Plugins() {
+		plugins = append(plugins, hooks.Plugin{ID: p.ID, Bundled: p.Bundled, Handlers: byPlugin[p]})
+	}
+	return plugins
+}
+
+// Resolvers returns what api.registerMcpServerConnectionResolver has registered.
+func Resolvers(h *host.Host) (resolvers []requester.Resolver) {
+	for _, r := range h.Registrations("registerMcpServerConnectionResolver") {
+		resolve := func(ctx context.Context, scope jsonrpc.Raw) (jsonrpc.Raw, error) {
+			connection, err := r.Args.At(0).Get("resolve").Func().Call(ctx, scope)
+			return connection.JSON, err
+		}
+		resolvers = append(resolvers, requester.Resolver{Plugin: r.Plugin.ID, Server: r.Name, Resolve: resolve})
+	}
+	return resolvers
+}
+
+type handler struct {
+	plugin *host.Plugin
+	hook   hooks.Name
+	fn     host.Func
+	// waiting has the onResolution of each approval that may yet be resolved, by its JSON.
+	waiting sync.Map
+}
+
+func newHandler(p *host.Plugin, hook hooks.Name, fn host.Func, options host.Value) hooks.Handler {
+	h := &handler{plugin: p, hook: hook, fn: fn}
+	made := hooks.Handler{Hook: hook, Run: h.run, Resolved: h.resolved}
+	if err := options.Decode(&made.Options); err != nil {
+		// Without its options a guard covers more, never less.
+		log.Printf("plugin %s: ignoring the options of its %s hook: %v", p.ID, hook, err)
+		made.Options = hooks.Options{}
+	}
+	return made
+}
+
+func (h *handler) run(ctx context.Context, event, scope jsonrpc.Raw) (jsonrpc.Raw, error) {
+	var own host.Members
+	switch h.hook {
+	case hooks.BeforeToolCall, hooks.TrustedToolPolicy:
+		own = host.Members{"abortSignal": host.Signal{}}
+	case hooks.GatewayStart, hooks.GatewayStop, hooks.CronChanged, hooks.CronReconciled:
+		own = host.Members{"config": host.OwnConfig()}
+	}
+	result, err := h.fn.Call(ctx, event, h.plugin.Scope(ctx, string(h.hook), scope, own))
+	if listener := result.Get("requireApproval", "onResolution"); listener.Func().Defined() {
+		key := string(listener.JSON)
+		h.waiting.Store(key, listener.Func())
+		time.AfterFunc(resolutionLimit, func() { h.waiting.Delete(key) })
+	}
+	return result.JSON, err
+}
+
+// resolutionLimit outlasts any approval. It frees the listener of one that lost to another handler's.
+const resolutionLimit = time.Hour
+
+func (h *handler) resolved(ctx context.Context, approval jsonrpc.Raw, decision string) error {
+	listener, ok := h.waiting.LoadAndDelete(string(jsonrpc.Get(approval, "onResolution")))
+	if !ok {
+		return nil
+	}
+	_, err := listener.(host.Func).Call(ctx, decision)
+	return err
+}
