@@ -19,7 +19,7 @@ import (
 func TestMain(m *testing.M) {
 	hosttest.Main(map[string]func(*goplugin.API){"shop": shop, "guard": guard, "desk": desk})
 	mcptest.Main()
-	clitest.Main(m, "oc-gateway", "oc-mcp-proxy")
+	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker", "oc-mcp-proxy")
 }
 
 type object = map[string]any
