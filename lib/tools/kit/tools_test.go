@@ -108,7 +108,7 @@ func TestArgumentsAreChecked(t *testing.T) {
 
 func TestServers(t *testing.T) {
 	s := local(t, `env: {vars: {WORD: "expanded"}}, mcp: {servers: {
-		fix: {`+fixture()+`, requestTimeoutMs: 2000}, off: {`+fixture()+`, enabled: false}, gone: {command: "$ROOT/none"},
+		fix: {`+fixture()+`}, off: {`+fixture()+`, enabled: false}, gone: {command: "$ROOT/none"},
 		"my.env": {command: "sh", args: ["-c", "echo $0 $1 $OPENCLAW_GATEWAY_TOKEN > $ROOT/args", "${WORD}", "$${WORD}"]},
 	}}`, nil)
 	equal(t, s.toolNames(), ownTools+" fix__echo fix__mirror fix__exit")

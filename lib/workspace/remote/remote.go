@@ -4,7 +4,6 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -195,14 +194,11 @@ func (w *Workspace) admit(command string, t touched) (rules, error) {
 	}
 	for _, path := range t.paths {
 		if strings.ContainsRune(path, 0) || slices.Contains(strings.Split(path, "/"), "..") || !granted(safefs.Join(w.root, path)) {
-			return r, workspace.Refuse("%w: %q is not granted by the node's %s and denyPaths", ErrDenied, path, key)
+			return r, workspace.Refuse("POLICY_DENIED: %q is not granted by the node's %s and denyPaths", path, key)
 		}
 	}
 	return r, nil
 }
-
-// ErrDenied is wrapped by the error for a path that the node's rules do not grant.
-var ErrDenied = errors.New("POLICY_DENIED")
 
 func (w *Workspace) rulesOf(node Node) (rules, error) {
 	for _, key := range []string{node.ID, node.Name, "*"} {
