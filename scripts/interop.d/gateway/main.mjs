@@ -5,6 +5,7 @@ import { leave } from "../node/processes.mjs";
 import { checkCommandLine, checkMcp } from "./clients.mjs";
 import { checkOurNode, checkRealNode } from "./nodes.mjs";
 import { files, port, start } from "./serve.mjs";
+import { checkWorkspaces } from "./workspaces.mjs";
 
 writeTree(decoy, { "AGENTS.md": "Decoy rules.\n", "MEMORY.md": "The decoy kettle is blue.\n" });
 writeTree(files, { "label.txt": "descale monthly" });
@@ -17,4 +18,5 @@ await checkCommandLine();
 await checkRealNode();
 await checkOurNode();
 await check("SIGTERM ends the gateway with 0", async () => assert.equal(await gateway.stop(), 0));
+await checkWorkspaces();
 await leave(summarize());
