@@ -3,10 +3,14 @@ package json5
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/goccy/go-json/jsontext"
+	json "github.com/goccy/go-json/v2"
 
 	"ockit/lib/jscompat"
 )
@@ -30,7 +34,14 @@ func Unmarshal(data []byte, v any) error {
 	if err != nil {
 		return err
 	}
-	return jscompat.Parse(plain, v)
+	return json.Unmarshal(plain, v, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true),
+		json.WithUnmarshalers(json.UnmarshalFromFunc(forget)))
+}
+
+// forget makes the value of a repeated key replace the earlier one, which the decoder would merge it into.
+func forget(_ *jsontext.Decoder, earlier *any) error {
+	*earlier = nil
+	return errors.ErrUnsupported // so that the decoder goes on as usual
 }
 
 // ToJSON returns data as compact JSON. Keys keep their order, repeated ones too, and decimal numbers keep
