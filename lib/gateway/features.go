@@ -34,6 +34,7 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.agentFeature,
 		g.approvalFeature,
 		g.pluginFeature,
+		g.defaultCommandsFeature,
 		g.hookFeature, // after the plugins, which must still run when it closes
 	}
 }

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,16 @@ func (p Policy) filter(commands []string) []string {
 	allowed := slices.DeleteFunc(slices.Clone(commands), func(command string) bool { return !p.Allows(command) })
 	slices.Sort(allowed)
 	return slices.Compact(allowed)
+}
+
+// Defaults are the commands that need no mention in Allow, by platform. They must still be approved.
+type Defaults map[string][]string
+
+// policyFor returns the policy for a node on a platform. The caller holds mu.
+func (r *Registry) policyFor(platform string) Policy {
+	id, _, _ := strings.Cut(strings.ToLower(platform), " ") // apps add their version
+	id = cmp.Or(map[string]string{"darwin": "macos", "win32": "windows", "ipados": "ios"}[id], id)
+	return Policy{slices.Concat(r.policy.Allow, r.defaults[id]), r.policy.Deny}
 }
 
 // NeedsAdmin reports whether command gives the run of a node's machine: its shell, browser or whole file system.

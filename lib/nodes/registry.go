@@ -29,6 +29,7 @@ type Registry struct {
 
 	mu             sync.Mutex
 	policy         Policy
+	defaults       Defaults
 	devices        map[string]device
 	deviceRequests []DeviceRequest
 	nodeRequests   map[string]NodeRequest // by node id
@@ -81,6 +82,18 @@ func (r *Registry) SetPolicy(policy Policy) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.policy = policy
+	r.reviewAll()
+}
+
+// SetDefaults is SetPolicy for what the gateway's plugins allow.
+func (r *Registry) SetDefaults(defaults Defaults) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.defaults = defaults
+	r.reviewAll()
+}
+
+func (r *Registry) reviewAll() {
 	for s := range r.sessions {
 		r.review(s)
 	}
@@ -181,7 +194,7 @@ func (r *Registry) describe(id string, s *Session) Info {
 	d := r.devices[id]
 	info := Info{NodeID: id, DisplayName: d.DisplayName, Platform: d.Platform, Paired: true, ApprovalState: "unapproved"}
 	if d.Node != nil {
-		info.ApprovalState, info.ApprovedAtMs, info.Commands = "approved", d.Node.ApprovedAtMs, r.policy.filter(d.Node.Commands)
+		info.ApprovalState, info.ApprovedAtMs, info.Commands = "approved", d.Node.ApprovedAtMs, r.policyFor(d.Platform).filter(d.Node.Commands)
 	}
 	if info.PendingID = r.nodeRequests[id].RequestID; info.PendingID != "" {
 		if info.ApprovalState = "pending-approval"; d.Node != nil {
@@ -201,7 +214,7 @@ func (r *Registry) review(s *Session) {
 		return
 	}
 	id, client := s.login.Device.ID, s.login.Client
-	s.admitted = r.policy.filter(s.login.Commands)
+	s.admitted = r.policyFor(client.Platform).filter(s.login.Commands)
 	if approved := r.devices[id].Node; approved != nil && len(approved.among(s.admitted)) == len(s.admitted) {
 		delete(r.nodeRequests, id)
 		return

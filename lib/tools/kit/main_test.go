@@ -13,10 +13,13 @@ import (
 	"ockit/lib/gateway/gatewaytest"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp/mcptest"
+	"ockit/lib/plugin/goplugin"
+	"ockit/lib/plugin/host/hosttest"
 )
 
 func TestMain(m *testing.M) {
 	mcptest.Main()
+	hosttest.Main(map[string]func(*goplugin.API){"home": homePlugin})
 	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker", "oc-mcp-proxy", "oc-codemode")
 }
 

@@ -9,6 +9,8 @@ import (
 	"ockit/lib/clitest"
 	"ockit/lib/gateway/gatewaytest"
 	"ockit/lib/jsonrpc"
+	"ockit/lib/plugin/goplugin"
+	"ockit/lib/plugin/host/hosttest"
 	"ockit/lib/wire"
 )
 
@@ -86,6 +88,31 @@ func TestPublishedToolsNeedAnApprovedNode(t *testing.T) {
 		s.Reconfigure("{meta: {}," + keys + "}")
 		has(t, cmp.Or(s.toolNames(), "none"), offered)
 	}
+}
+
+// homePlugin is the gateway's copy of the plugin whose tools a publisher has.
+func homePlugin(api *goplugin.API) {
+	register := func(command, platform string, dangerous bool) {
+		api.Register("registerNodeHostCommand", map[string]any{
+			"command": command, "dangerous": dangerous,
+			"agentTool": map[string]any{"name": "tool", "defaultPlatforms": []string{platform}},
+		})
+	}
+	register("lamp.set", "linux", false)
+	register("door.open", "linux", true)
+	register("file.fetch", "macos", false)
+}
+
+func TestDefaultPlatforms(t *testing.T) {
+	plugins := fmt.Sprintf(`plugins: {load: {paths: [%q]}},`, hosttest.Folder(t, "home", ""))
+	s := local(t, plugins, nil)
+	node := s.publish()
+	has(t, s.toolNames(), "!lamp")
+	s.approve(node)
+	has(t, s.ask("node.describe", `{"nodeId":"`+node.id+`"}`), `"commands":["lamp.set"]`)
+	has(t, s.toolNames(), " lamp")
+	s.Reconfigure("{" + plugins + `gateway: {nodes: {commands: {deny: ["lamp.set"]}}}}`)
+	has(t, s.toolNames(), "!lamp")
 }
 
 func TestACellFindsTheToolsOfALateNode(t *testing.T) {
