@@ -105,8 +105,9 @@ func (g *Gateway) admit(c *client, request wire.Request, challenge wire.Challeng
 	s, login := g.current.Load(), nodes.Login{ConnectParams: params, RemoteIP: from.addr.String()}
 	c.role, c.scopes, c.deviceID, c.valid = params.Role, params.Scopes, params.Device.ID, context.Background()
 	c.program, c.caps = params.Client, params.Caps
-	if token := cmp.Or(params.Auth.Token, params.Auth.DeviceToken); g.nodes.Issued(c.deviceID, c.role, token) {
-		login.DeviceToken, c.byDeviceToken = token, true
+	tokens := []string{params.Auth.Token, params.Auth.DeviceToken} // a device's own may come in either field
+	if i := slices.IndexFunc(tokens, func(token string) bool { return g.nodes.Issued(c.deviceID, c.role, token) }); i >= 0 {
+		login.DeviceToken, c.byDeviceToken = tokens[i], true
 	} else if err := g.checkShared(s, from, params.Auth); err != nil {
 		return err
 	} else {

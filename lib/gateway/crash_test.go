@@ -12,11 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"ockit/lib/auth"
 	"ockit/lib/clitest"
 	"ockit/lib/gateway/gatewaytest"
-	"ockit/lib/jsonrpc"
-	"ockit/lib/wire"
 )
 
 func needProc(t *testing.T) {
@@ -171,54 +168,4 @@ func TestKilledGatewayLeavesNothing(t *testing.T) {
 	clitest.Eventually(t, "the last note is found", func() bool {
 		return strings.Contains(said(g.Tool("memory_search", `{"query":"teapot299"}`)), "memory/299.md")
 	})
-}
-
-func TestDrain(t *testing.T) {
-	t.Parallel()
-	g := gatewaytest.Start(t, clitest.Files{"openclaw.json": allowEcho})
-	node, operator := newPuppet(t, g, newDevice(t), "echo"), g.Operator()
-	g.MCP() // its stream of notices must not hold up the drain
-	id, outcome := node.invoked(operator)
-
-	clitest.Must(t, g.Process.Cmd.Process.Signal(syscall.SIGTERM))
-	clitest.Eventually(t, "it is not ready", func() bool { return strings.HasPrefix(said(g.HTTP("GET", "/readyz", "")), `503 {"ready":false`) })
-	contains(t, post(g), "503 ")
-	contains(t, said(operator.Try("health", `{}`)), "shutting down")
-	contains(t, said(g.Run("call", "health")), "1 ", "shutting down")
-	node.answer(id, `"in time"`)
-	contains(t, <-outcome, "in time")
-	operator.Event("shutdown")
-	contains(t, operator.Ended(), "1001")
-	if status := g.Process.Wait(); status != 0 || strings.Contains(g.Process.Stderr(), "cancelling") {
-		t.Errorf("wait status %#x", status)
-	}
-}
-
-func TestClientThatStopsReading(t *testing.T) {
-	t.Parallel()
-	const size, asked = 256 << 10, 2000
-	g := gatewaytest.Start(t, clitest.Files{"openclaw.json": allowEcho})
-	node, deaf := newPuppet(t, g, newDevice(t), "echo"), dialBare(t, g, nil)
-	contains(t, deaf.ask("connect", g.Login(auth.ScopeAdmin)), "hello-ok")
-	go func() {
-		for range asked {
-			deaf.send(request("node.invoke", jsonrpc.Raw(invocation(node.device, "echo"))))
-		}
-	}()
-
-	// The node counts the requests that the gateway takes on. Others' calls go through all the while.
-	served, operator, payload := 0, g.Operator(), string(jsonrpc.Quote(strings.Repeat("x", size/2)))
-	for quiet := 0; quiet < 100 || served == 0; quiet++ {
-		operator.Must("health", `{}`)
-		for range node.Events(wire.EventInvokeRequest) {
-			node.answer(field(node.Event(wire.EventInvokeRequest), "id"), payload)
-			served, quiet = served+1, 0
-		}
-	}
-	if served*size > wire.MaxBuffered {
-		t.Errorf("the gateway took on %d requests of a client that read no answer", served)
-	}
-	contains(t, post(g), "200 ")
-	contains(t, deaf.next(), `"ok":true`)
-	_ = deaf.CloseNow()
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"log"
 	"math"
 	"net/http"
 	"net/netip"
@@ -111,10 +112,14 @@ func (g *Gateway) checkSecret(s *setup, from source, given string) (ok bool, wai
 	if given == "" || from.local && s.Auth.RateLimit.ExemptLoopback {
 		return auth.Matches(given, s.Secret), 0
 	}
-	if from.addr.IsLoopback() && !from.local {
-		from.addr = netip.IPv4Unspecified() // or those behind a proxy could lock out this machine's own programs
+	counted := from.addr
+	if counted.IsLoopback() && !from.local {
+		counted = netip.IPv4Unspecified() // or those behind a proxy could lock out this machine's own programs
 	}
-	return g.limiter.Check(s.Auth.RateLimit, from.addr, given, s.Secret)
+	if ok, wait = g.limiter.Check(s.Auth.RateLimit, counted, given, s.Secret); !ok && wait == 0 {
+		log.Printf("refused a wrong token from %s", from.addr) // the limit bounds these lines too
+	}
+	return ok, wait
 }
 
 // refuse answers a request that never reached a tool.

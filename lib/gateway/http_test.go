@@ -119,6 +119,7 @@ func TestFailedLoginsAreLimited(t *testing.T) {
 	contains(t, said(login("second"), login("third"), login(g.Token)), "AUTH_RATE_LIMITED")
 	contains(t, post(g), "429 ", "rate_limited")
 	contains(t, said(g.HTTP("GET", "/healthz", "")), "200 ")
+	g.AwaitLog("refused a wrong token from 127.0.0.1")
 }
 
 func TestHostAndOrigin(t *testing.T) {

@@ -54,6 +54,11 @@ func TestNewTokenEndsWhatTheOldOneOpened(t *testing.T) {
 	contains(t, post(g, "Authorization", "Bearer new"), "200 ")
 	contains(t, said(g.Run("call", "health")), `0 {"ok":true`)
 	contains(t, paired.Must("health", `{}`), `"ok":true`)
+
+	both := withToken(nodeLogin(g), paired)
+	both.Auth.Token = g.Token // the old one
+	_, err = dialAs(g, device, both)
+	clitest.Must(t, err)
 }
 
 func TestBadStarts(t *testing.T) {

@@ -25,16 +25,20 @@ func slowServer() string {
 }
 
 // serveSlowly is that server. Its tool "hang" starts a child and never answers, and "hung" counts such calls.
+// The answer of "big" is more than a socket holds.
 func serveSlowly() {
 	var hung atomic.Int32
 	server := mcp.Server{
 		Info: mcp.Implementation{Name: "slow", Version: "1"},
 		Tools: func(context.Context) ([]mcp.Tool, error) {
 			schema := jsonrpc.Raw(`{"type":"object"}`)
-			return []mcp.Tool{{Name: "hang", InputSchema: schema}, {Name: "hung", InputSchema: schema}}, nil
+			return []mcp.Tool{{Name: "hang", InputSchema: schema}, {Name: "hung", InputSchema: schema}, {Name: "big", InputSchema: schema}}, nil
 		},
 		Call: func(ctx context.Context, call mcp.ToolCall) (any, error) {
-			if call.Name == "hang" {
+			switch call.Name {
+			case "big":
+				return mcp.TextResult(strings.Repeat("x", 8<<20)), nil
+			case "hang":
 				if err := exec.Command("sleep", "600").Start(); err != nil {
 					return nil, err
 				}
