@@ -56,7 +56,7 @@ func TestHTTPClientThatStopsReading(t *testing.T) {
 	}
 	big, headers := overMCP("slow__big")
 	for path, body := range map[string]string{"/mcp": big, "/tools/invoke": `{"tool":"slow__big"}`} {
-		request, err := http.NewRequestWithContext(t.Context(), "POST", g.URL+path, strings.NewReader(body))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, g.URL+path, strings.NewReader(body))
 		clitest.Must(t, err)
 		for pair := range slices.Chunk(append(headers, "Authorization", "Bearer "+g.Token, "Content-Type", "application/json"), 2) {
 			request.Header.Set(pair[0], pair[1])

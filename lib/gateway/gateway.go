@@ -116,7 +116,7 @@ func (g *Gateway) SecretFrom() string { return g.current.Load().SecretFrom }
 // Serve answers until ctx ends, lets the calls under way finish, and releases everything.
 func (g *Gateway) Serve(ctx context.Context) error {
 	defer g.close()
-	life, end := context.WithCancel(context.Background())
+	life, end := context.WithCancelCause(context.Background())
 	server := &http.Server{
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { g.current.Load().doors.ServeHTTP(w, r) }),
 		BaseContext:       func(net.Listener) context.Context { return life },
@@ -147,7 +147,7 @@ func (g *Gateway) Serve(ctx context.Context) error {
 	if left := g.calls.drain(drainTime); left > 0 {
 		log.Printf("cancelling %d calls that did not finish within %v", left, drainTime)
 	}
-	end()
+	end(errDraining)
 	flush, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if server.Shutdown(flush) != nil {

@@ -122,6 +122,28 @@ func (g *Gateway) checkSecret(s *setup, from source, given string) (ok bool, wai
 	return ok, wait
 }
 
+// dropStalled ends a streamed answer whose client has stopped reading, which would hold its messages for good.
+func dropStalled(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer allowWrite(w) // for the end of the body
+		next.ServeHTTP(timedWriter{w}, r)
+	})
+}
+
+type timedWriter struct{ http.ResponseWriter }
+
+func (w timedWriter) Write(p []byte) (int, error) {
+	allowWrite(w.ResponseWriter)
+	return w.ResponseWriter.Write(p)
+}
+
+func (w timedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+// allowWrite gives the client its time to read what comes next. The server lifts the deadline after the answer.
+func allowWrite(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout)) // our own server supports it
+}
+
 // refuse answers a request that never reached a tool.
 func refuse(w http.ResponseWriter, status int, kind, message string) {
 	reply(w, status, map[string]map[string]string{"error": {"type": kind, "message": message}})
@@ -133,7 +155,7 @@ func reply(w http.ResponseWriter, status int, body any) {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout)) // the server lifts it afterwards
+	allowWrite(w)
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 	w.WriteHeader(status)

@@ -14,6 +14,7 @@ import (
 	"ockit/lib/clitest"
 	"ockit/lib/gateway/gatewaytest"
 	"ockit/lib/jscompat"
+	"ockit/lib/mcp/mcptest"
 	"ockit/lib/wire"
 )
 
@@ -43,6 +44,16 @@ func TestToolsInvoke(t *testing.T) {
 	}
 	contains(t, said(g.HTTP("GET", "/tools/invoke", "")), "405 ")
 	contains(t, said(g.HTTP("GET", "/nothing", "")), "404 ")
+}
+
+func TestAbandonedMCPSessionsMakeWay(t *testing.T) {
+	t.Parallel()
+	g := gatewaytest.Start(t, nil)
+	for range 300 {
+		if status, answer := g.HTTP("POST", "/mcp", mcptest.Hello, "Accept", "application/json, text/event-stream"); status != http.StatusOK {
+			t.Fatal(status, answer)
+		}
+	}
 }
 
 func TestOnlyHealthNeedsNoToken(t *testing.T) {

@@ -27,7 +27,7 @@ func (g *Gateway) toolFeature(*config.Config) (feature, error) {
 	}
 	return feature{methods: methods, routes: map[string]http.Handler{
 		"POST /tools/invoke": g.guard(http.HandlerFunc(g.postTool)),
-		"/mcp":               g.guard(g.kit.MCP()),
+		"/mcp":               g.guard(dropStalled(g.kit.MCP())),
 	}}, nil
 }
 

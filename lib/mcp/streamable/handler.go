@@ -35,6 +35,8 @@ type Options struct {
 	Dial        mcp.Dialer
 	MaxFrame    int // the limit on a request's body; zero means mcp.DefaultMaxFrame
 	MaxSessions int
+	// Recycle lets a session past MaxSessions end the one that has been idle longest, if any is.
+	Recycle bool
 	// Idle ends a session that has had no request, call or stream open for so long.
 	Idle time.Duration
 }

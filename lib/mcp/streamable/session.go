@@ -81,7 +81,7 @@ func (h *Handler) open(s *session) (err error) {
 	switch {
 	case h.closed:
 		err = errStopping
-	case len(h.sessions) >= h.MaxSessions:
+	case len(h.sessions) >= h.MaxSessions && !h.makeRoom():
 		err = refuse(http.StatusServiceUnavailable, "too many sessions: the limit is %d", h.MaxSessions)
 	default:
 		h.sessions[s.id] = s
@@ -94,6 +94,34 @@ func (h *Handler) open(s *session) (err error) {
 	s.conn, err = h.Dial(s)
 	go h.keep(s, err)
 	return err
+}
+
+// makeRoom reports whether it has ended a session. The caller has the lock.
+func (h *Handler) makeRoom() bool {
+	if !h.Recycle {
+		return false
+	}
+	var idlest *session
+	var longest time.Duration
+	for _, s := range h.sessions {
+		if idle := s.idleFor(); idle > longest && s.ctx.Err() == nil {
+			idlest, longest = s, idle
+		}
+	}
+	if idlest != nil {
+		idlest.end()
+	}
+	return idlest != nil
+}
+
+// idleFor is zero while the session has a request, call or stream open.
+func (s *session) idleFor() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.visitors+len(s.routes) > 0 {
+		return 0
+	}
+	return time.Since(s.lastSeen)
 }
 
 // keep lasts as long as a session, which holds its place until its server is gone.
@@ -116,12 +144,7 @@ func (h *Handler) keep(s *session, dialErr error) {
 
 // expire ends the session if it has been idle, and otherwise waits until it could have been.
 func (s *session) expire(idle time.Duration) {
-	s.mu.Lock()
-	if s.visitors+len(s.routes) == 0 {
-		idle -= time.Since(s.lastSeen)
-	}
-	s.mu.Unlock()
-	if idle <= 0 {
+	if idle -= s.idleFor(); idle <= 0 {
 		s.end()
 	}
 	select {

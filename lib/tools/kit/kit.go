@@ -26,6 +26,9 @@ import (
 	"ockit/lib/workspace/remote"
 )
 
+// maxSessions is how many MCP sessions are kept.
+const maxSessions = 256
+
 // Options is what does not change with the configuration.
 type Options struct {
 	// Workspace is the folder of the agent WorkspaceOf, unless the configuration puts it on a node.
@@ -59,7 +62,8 @@ func New(cfg *config.Config, opts Options) (*Kit, error) {
 	k := &Kit{opts: opts}
 	k.now.Store(&assembly{})
 	k.openPlugins()
-	k.handler = streamable.New(streamable.Options{Dial: mcp.Guard(k.Dialer(), mcp.Policy{})})
+	// Most clients leave without ending their session, and ours cost no process.
+	k.handler = streamable.New(streamable.Options{MaxSessions: maxSessions, Recycle: true, Dial: mcp.Guard(k.Dialer(), mcp.Policy{})})
 	if err := k.Reload(cfg); err != nil {
 		return nil, errors.Join(err, k.Close())
 	}
