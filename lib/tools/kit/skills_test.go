@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -116,6 +117,19 @@ func TestInstallFromClawHub(t *testing.T) {
 		has(s, s.read("WS/.clawhub/lock.json"), `!"maps"`)
 		equal(s, s.read("WS/skills/maps/SKILL.md"), "absent")
 	})
+}
+
+func TestInstallFromGit(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip(err)
+	}
+	s := remote(t, policyKeys, clitest.Files{"bin/policy": policyProgram, "repo/SKILL.md": skill("tides", "tables")})
+	commit := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm first")
+	commit.Dir, commit.Env = s.path("repo"), s.Env
+	clitest.Must(t, commit.Run())
+	has(t, s.ask("skills.install", `{"source":"git","spec":"$ROOT/repo"}`), `"slug":"tides"`)
+	has(t, s.read("asked"), `"kind":"git"`, `"commit":"`)
+	has(t, s.call("skills_read", `{"name":"tides"}`), "Steps of tables.")
 }
 
 func TestInstallDependencies(t *testing.T) {

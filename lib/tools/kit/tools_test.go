@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
 	"testing"
 
 	"ockit/lib/clitest"
 	"ockit/lib/gateway/gatewaytest"
+	"ockit/lib/mcp/mcptest"
 )
 
 const ownTools = "memory_search memory_get memory_append skills_list skills_read exec wait"
@@ -120,6 +124,18 @@ func TestServers(t *testing.T) {
 	has(t, s.call("fix__exit", `{"text":"my secret","n":3}`), "503 ", "!my secret")
 	s.AwaitLog("my secret")
 	has(t, s.call("fix__echo", `{"text":"again"}`), `"text":"again"`)
+}
+
+func TestAServerThatStopsAnswering(t *testing.T) {
+	script := "echo $$ > $ROOT/pid; exec " + strings.Join(mcptest.Argv(), " ")
+	s := local(t, fmt.Sprintf(`mcp: {servers: {fix: {command: "sh", args: ["-c", %q], requestTimeoutMs: 500}}}`, script), nil)
+	s.soon("fix__echo", `{"text":"awake"}`, "awake")
+	pid, err := strconv.Atoi(strings.TrimSpace(s.read("pid")))
+	clitest.Must(t, err)
+	clitest.Must(t, syscall.Kill(pid, syscall.SIGSTOP))
+	s.soon("fix__echo", `{"text":"asleep"}`, "504 ")
+	clitest.Must(t, syscall.Kill(pid, syscall.SIGCONT))
+	s.soon("fix__echo", `{"text":"awake"}`, "awake")
 }
 
 func TestCellsReachEveryTool(t *testing.T) {

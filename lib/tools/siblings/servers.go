@@ -170,7 +170,11 @@ func (s *Server) blame(err error) error {
 		return tools.Hint(&tools.Error{Type: tools.Unavailable, Message: fmt.Sprintf("MCP server %q has ended", s.Name)},
 			fmt.Sprintf("check mcp.servers.%s: %v", s.Name, err))
 	}
-	return fmt.Errorf("MCP server %q: %w", s.Name, err)
+	err = fmt.Errorf("MCP server %q: %w", s.Name, err)
+	if e, ok := errors.AsType[*jsonrpc.Error](err); ok && e.Code == mcp.CodeUnavailable && strings.Contains(e.Message, " timed out after ") {
+		return &tools.Error{Type: tools.Timeout, Message: err.Error()}
+	}
+	return err
 }
 
 // exited reports the end of the proxy, or its word that the server has ended.

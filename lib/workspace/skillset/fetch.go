@@ -37,6 +37,8 @@ func (s *Set) fetch(ctx context.Context, p InstallParams, stage string) (*fetche
 	switch {
 	case f.fromHub && p.Slug != "" && !filepath.IsAbs(p.Slug):
 		argv = append(argv, "--version="+p.Version, "--", stage, p.Slug)
+	case p.Source == "git" && p.Spec != "" && !strings.HasPrefix(p.Spec, "git:"): // or it might be taken for another kind
+		argv = append(argv, "--as="+p.Slug, "--", stage, "git:"+p.Spec)
 	case p.Source == "path" && filepath.IsAbs(p.Spec), p.Source == "git" && p.Spec != "":
 		argv = append(argv, "--as="+p.Slug, "--", stage, p.Spec)
 	default:
