@@ -18,6 +18,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"ockit/lib/agent/acp"
+	"ockit/lib/agent/cli"
 	"ockit/lib/config"
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonrpc"
@@ -47,8 +49,10 @@ type Runner struct {
 	// Extensions are for the packages that add to a turn. They are set before the first Start.
 	Extensions
 
-	opts   Options
-	config atomic.Pointer[config.Config]
+	opts     Options
+	config   atomic.Pointer[config.Config]
+	clis     cli.Registry
+	programs acp.Pool
 
 	mu       sync.Mutex
 	runs     map[string]*Run // those that have not ended, by id
@@ -183,6 +187,7 @@ func (r *Runner) Close(patience time.Duration) {
 	})
 	defer deadline.Stop()
 	r.working.Wait()
+	r.programs.Close()
 }
 
 func isClosed(c <-chan struct{}) bool {

@@ -126,7 +126,7 @@ func (t *Turn) flush(ctx context.Context, plan FlushPlan) error {
 	if err != nil || !slices.Contains(backend.Names(tools), appendTool) {
 		return err
 	}
-	m, err := t.helper(ctx, plan.Model)
+	m, err := t.helper(plan.Model)
 	if err != nil || m.Traits().Toolless {
 		return err
 	}
@@ -142,11 +142,11 @@ func (t *Turn) flush(ctx context.Context, plan FlushPlan) error {
 }
 
 // helper returns the model that a setting pins, or else the turn's own.
-func (t *Turn) helper(ctx context.Context, pinned string) (*model, error) {
+func (t *Turn) helper(pinned string) (*model, error) {
 	if pinned == "" {
 		return t.models[0], nil
 	}
-	m, err := t.resolve(ctx, pinned)
+	m, err := t.resolve(pinned)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", m, err)
 	}
@@ -185,7 +185,7 @@ func (t *Turn) shrink(ctx context.Context, keep int, focus string) error {
 
 // compact folds the first messages of the history into the summary.
 func (t *Turn) compact(ctx context.Context, count int, focus string) error {
-	m, err := t.helper(ctx, t.settings.Compaction.Model)
+	m, err := t.helper(t.settings.Compaction.Model)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (t *Turn) chooseModels(ctx context.Context) error {
 	}
 	var models []*model
 	for _, ref := range refs {
-		m, err := t.resolve(ctx, ref)
+		m, err := t.resolve(ref)
 		if err != nil {
 			m.Backend = broken{err} // a fallback may still answer
 		}
@@ -95,7 +96,7 @@ func (t *Turn) split(ref string) (provider, id string) {
 }
 
 // resolve returns the model of a reference. With an error, it lacks only its backend.
-func (t *Turn) resolve(_ context.Context, ref string) (*model, error) {
+func (t *Turn) resolve(ref string) (*model, error) {
 	m := &model{budget: defaultBudget}
 	m.provider, m.id = t.split(ref)
 	if m.provider == "" || m.id == "" {
@@ -115,9 +116,37 @@ func (t *Turn) resolve(_ context.Context, ref string) (*model, error) {
 	if entry.ContextTokens > 0 {
 		m.budget = min(entry.ContextTokens, cmp.Or(max(entry.ContextWindow, 0), entry.ContextTokens))
 	}
-	if provider.BaseURL == "" {
-		return m, fmt.Errorf("the provider is unknown: set models.providers.%s.baseUrl", m.provider)
-	}
-	m.Backend, err = openai.New(provider, entry)
+	m.Backend, err = t.backendOf(m, provider, entry)
 	return m, err
+}
+
+// backendOf picks an ACP agent, or else a CLI backend that the provider or agentRuntime.id names, or else an endpoint.
+func (t *Turn) backendOf(m *model, provider config.Provider, entry config.Model) (backend.Backend, error) {
+	errRemote := errors.New("it runs on the gateway's machine, and the workspace is on a node")
+	if m.provider == acpProvider {
+		dir := t.settings.Runtime.ACP.Cwd
+		if dir != "" {
+			dir = config.UserPath(dir)
+		} else if !t.local {
+			return nil, errRemote
+		}
+		m.backendID = m.String()
+		return t.runner.programs.Agent(t.Config, m.id, dir)
+	}
+	runtime := cmp.Or(t.settings.Models[m.String()].AgentRuntime.ID, t.settings.Models[m.provider+"/*"].AgentRuntime.ID)
+	if runtime == "auto" || runtime == "openclaw" {
+		runtime = ""
+	}
+	m.backendID = cmp.Or(runtime, m.provider)
+	switch program, found, err := t.runner.clis.Find(t.runner.opts.Kit.Plugins(), m.backendID, m.id); {
+	case found && !t.local:
+		return nil, errRemote
+	case found:
+		return program, err
+	case runtime != "":
+		return nil, fmt.Errorf("no plugin has registered the CLI backend %q that agentRuntime.id names", runtime)
+	case provider.BaseURL == "":
+		return nil, fmt.Errorf("the provider is unknown: set models.providers.%s.baseUrl, or load a plugin with that CLI backend", m.provider)
+	}
+	return openai.New(provider, entry)
 }
