@@ -1,22 +1,21 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"mime"
 	"net/http"
-	"strconv"
 	"time"
 
 	"ockit/lib/jsonl"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp/mirror"
+	"ockit/lib/sse"
 )
 
 const (
-	eventStream = "text/event-stream"
+	eventStream = sse.ContentType
 	// defaultRetry is the pause before a stream is opened again, unless the server names one.
 	defaultRetry = time.Second
 	maxRetry     = 30 * time.Second
@@ -31,55 +30,10 @@ func isEventStream(response *http.Response) bool {
 	return response.StatusCode == http.StatusOK && kind == eventStream
 }
 
-// cursor is a place in a stream of server-sent events, which may span connections.
-type cursor struct {
-	lastID string
-	retry  time.Duration
-}
-
-// read calls found for each event that has data, and returns why the body ended.
-func (at *cursor) read(body io.Reader, limit int, found func(name string, data []byte)) error {
-	lines := jsonl.NewReader(body, limit+len("data: \r"))
-	name, id := "", at.lastID
-	var data []byte
-	for {
-		line, err := lines.Take()
-		if err != nil {
-			return err
-		}
-		line = bytes.TrimPrefix(bytes.TrimSuffix(line, []byte("\r")), []byte("\uFEFF"))
-		if len(line) == 0 {
-			if at.lastID = id; len(data) > 0 {
-				found(name, data)
-			}
-			name, data = "", nil
-			continue
-		}
-		field, value, _ := bytes.Cut(line, []byte(":"))
-		switch value = bytes.TrimPrefix(value, []byte(" ")); string(field) {
-		case "event":
-			name = string(value)
-		case "id":
-			id = string(value)
-		case "retry":
-			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
-				at.retry = time.Duration(ms) * time.Millisecond
-			}
-		case "data":
-			if data != nil {
-				value = append(append(data, '\n'), value...)
-			}
-			if data = value; len(data) > limit {
-				return jsonl.ErrTooLong
-			}
-		}
-	}
-}
-
 // pause waits before the next attempt, the longer the more have failed. It reports whether ctx lives.
-func (at *cursor) pause(ctx context.Context, failures int) bool {
+func pause(ctx context.Context, at *sse.Cursor, failures int) bool {
 	select {
-	case <-time.After(min(max(at.retry, time.Millisecond)<<min(failures, 15), max(maxRetry, at.retry))):
+	case <-time.After(min(max(at.Retry, time.Millisecond)<<min(failures, 15), max(maxRetry, at.Retry))):
 		return true
 	case <-ctx.Done():
 		return false
@@ -98,10 +52,10 @@ func (c *conn) event(name string, data []byte) {
 }
 
 // get opens a stream at the cursor.
-func (c *conn) get(ctx context.Context, s *session, at *cursor) (io.ReadCloser, error) {
+func (c *conn) get(ctx context.Context, s *session, at *sse.Cursor) (io.ReadCloser, error) {
 	header := http.Header{}
-	if at.lastID != "" {
-		header.Set(mirror.LastEvent, at.lastID)
+	if at.LastID != "" {
+		header.Set(mirror.LastEvent, at.LastID)
 	}
 	response, err := c.do(ctx, http.MethodGet, s, nil, header)
 	if err != nil {
@@ -124,18 +78,18 @@ var errNoStream = errors.New("the server offers no stream")
 
 // follow reads the stream that answers a call, and resumes it for as long as the server allows.
 func (c *conn) follow(s *session, pending *call, body io.ReadCloser) error {
-	at := &cursor{retry: defaultRetry}
-	err := at.read(body, c.maxFrame, c.event)
-	for failures := 0; s != nil && at.lastID != "" && failures < maxResumes; {
-		if errors.Is(err, jsonl.ErrTooLong) || errors.Is(err, errLost) || errors.Is(err, errNoStream) || !at.pause(pending.ctx, failures) {
+	at := &sse.Cursor{Retry: defaultRetry}
+	err := at.Read(body, c.maxFrame, c.event)
+	for failures := 0; s != nil && at.LastID != "" && failures < maxResumes; {
+		if errors.Is(err, jsonl.ErrTooLong) || errors.Is(err, errLost) || errors.Is(err, errNoStream) || !pause(pending.ctx, at, failures) {
 			break
 		}
-		before := at.lastID
+		before := at.LastID
 		if body, err = c.get(pending.ctx, s, at); err == nil {
-			err = at.read(body, c.maxFrame, c.event)
+			err = at.Read(body, c.maxFrame, c.event)
 			body.Close()
 		}
-		if failures++; at.lastID != before {
+		if failures++; at.LastID != before {
 			failures = 0
 		}
 	}
@@ -147,14 +101,14 @@ func (c *conn) listen(s *session) {
 	opened, signal := context.WithTimeout(s.ctx, listenPatience)
 	go func() {
 		defer signal()
-		at, worked := &cursor{retry: defaultRetry}, false
+		at, worked := &sse.Cursor{Retry: defaultRetry}, false
 		for failures := 0; ; failures++ {
 			body, err := c.get(s.ctx, s, at)
 			signal()
 			switch {
 			case err == nil:
 				began := time.Now()
-				_ = at.read(body, c.maxFrame, c.event) // however it ended, it is opened again
+				_ = at.Read(body, c.maxFrame, c.event) // however it ended, it is opened again
 				body.Close()
 				if worked = true; time.Since(began) > defaultRetry {
 					failures = 0
@@ -162,12 +116,12 @@ func (c *conn) listen(s *session) {
 			case errors.Is(err, errLost) && worked: // at the first try, 404 may only mean that GET has no route
 				_, _ = c.renew(s) // if this fails, the next request tries again and reports it
 				return
-			case errors.Is(err, errNoStream) && at.lastID != "":
-				at.lastID = ""
+			case errors.Is(err, errNoStream) && at.LastID != "":
+				at.LastID = ""
 			case errors.Is(err, errLost), errors.Is(err, errNoStream):
 				return
 			}
-			if !at.pause(s.ctx, failures) {
+			if !pause(s.ctx, at, failures) {
 				return
 			}
 		}
@@ -179,7 +133,7 @@ func (c *conn) listen(s *session) {
 // names the address for our messages. The session lasts as long as that stream.
 func (c *conn) openSSE(s *session, pending *call) bool {
 	defer context.AfterFunc(pending.ctx, s.end)()
-	at := &cursor{}
+	at := &sse.Cursor{}
 	body, err := c.get(s.ctx, nil, at)
 	if err != nil {
 		return false
@@ -188,7 +142,7 @@ func (c *conn) openSSE(s *session, pending *call) bool {
 	go func() {
 		defer s.end()
 		defer body.Close()
-		err := at.read(body, c.maxFrame, func(name string, data []byte) {
+		err := at.Read(body, c.maxFrame, func(name string, data []byte) {
 			if name != "endpoint" || s.inbox != nil {
 				c.event(name, data)
 			} else if inbox, err := c.url.Parse(string(data)); err == nil && sameOrigin(inbox, c.url) {
