@@ -198,6 +198,9 @@ func (c *agentCmd) runHere(ctx context.Context, params gateway.TurnParams, view 
 	defer sessions.Close()
 	runner := agent.New(cfg, agent.Options{Kit: k, Sessions: sessions})
 	defer runner.Close(0)
+	if err := k.LoadPlugins(); err != nil {
+		return agent.Outcome{}, err
+	}
 	run, err := runner.Start(request, view.show)
 	if errors.Is(err, agent.ErrInvalid) {
 		return agent.Outcome{}, cli.Usagef("%v", err)

@@ -71,10 +71,11 @@ type Extensions struct {
 	Deliver func(ctx context.Context, t *Turn, text string) error
 }
 
-// New returns a Runner. It opens and starts nothing.
+// New returns a Runner. It opens and starts nothing, and comes before the Kit's LoadPlugins.
 func New(cfg *config.Config, opts Options) *Runner {
 	r := &Runner{opts: opts, runs: map[string]*Run{}, last: map[string]*Run{}, draining: make(chan struct{})}
 	r.Configure(cfg)
+	offerAuthority(opts.Kit.Plugins())
 	return r
 }
 

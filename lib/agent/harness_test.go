@@ -14,11 +14,16 @@ import (
 	"ockit/lib/config"
 	"ockit/lib/hooks"
 	"ockit/lib/jsonrpc"
+	"ockit/lib/plugin/goplugin"
+	"ockit/lib/plugin/host/hosttest"
 	"ockit/lib/session"
 	"ockit/lib/tools/kit"
 )
 
-func TestMain(m *testing.M) { clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker") }
+func TestMain(m *testing.M) {
+	hosttest.Main(map[string]func(*goplugin.API){"helper": helperPlugin})
+	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker")
+}
 
 // rig is a runner in this process, with a scripted model and a scratch workspace.
 type rig struct {

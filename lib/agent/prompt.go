@@ -44,6 +44,7 @@ func (t *Turn) gather(ctx context.Context) (err error) {
 	if err := t.describeSkills(ctx); err != nil {
 		return err
 	}
+	t.describeCommands()
 	t.AddSection(t.ExtraSystemPrompt)
 	return nil
 }
@@ -123,6 +124,7 @@ func (t *Turn) compose(ctx context.Context) (_ *question, err error) {
 			return nil, err
 		}
 	}
+	t.notices = t.takeNotices()
 	event, scope := t.promptEvent(), t.scope()
 	var prepared, heartbeat, enriched hooks.Around
 	var built hooks.Prompt

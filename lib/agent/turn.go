@@ -34,6 +34,7 @@ type Turn struct {
 	local    bool       // the workspace is on this machine
 
 	sections   []string // of the system prompt
+	notices    string
 	injections []Injection
 	changes    []session.Change
 
@@ -133,7 +134,7 @@ func (t *Turn) timeout() time.Duration {
 // reply returns the answer of a command, or else of a plugin that claims the message, or else of a model.
 func (t *Turn) reply(ctx context.Context) (string, error) {
 	t.received(ctx)
-	for _, step := range []func(context.Context) (string, bool, error){t.obey, t.dispatch, t.preempt} {
+	for _, step := range []func(context.Context) (string, bool, error){t.obey, t.obeyPlugin, t.dispatch, t.preempt} {
 		if reply, handled, err := step(ctx); handled || err != nil {
 			return reply, err
 		}
@@ -183,7 +184,7 @@ func (t *Turn) converse(ctx context.Context) (reply string, err error) {
 }
 
 func (t *Turn) injected() string {
-	var texts []string
+	texts := []string{t.notices}
 	for _, injection := range t.injections {
 		texts = append(texts, injection.Text)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // consumed lists the methods whose registrations something acts on. Any other is only recorded.
-const consumed = `on registerAgentToolResultMiddleware registerCommand registerGatewayMethod
+const consumed = `on registerAgentToolResultMiddleware registerCliBackend registerCommand registerGatewayMethod
 	registerMcpServerConnectionResolver registerService registerTool registerToolMetadata registerTrustedToolPolicy`
 
 // Consumes reports whether anything acts on what a method registers.

@@ -56,20 +56,35 @@ type definition struct {
 
 // Run runs the command that a message names, if there is one. A refusal is a Reply; the error is the handler's failure.
 func Run(ctx context.Context, h *host.Host, request Request) (reply Reply, handled bool, err error) {
+	d, r, args := find(h, request)
+	if d == nil {
+		return Reply{}, false, nil
+	}
+	reply, err = d.run(ctx, r, request, args)
+	return reply, true, err
+}
+
+// Exists reports whether Run would handle a message.
+func Exists(h *host.Host, request Request) bool {
+	d, _, _ := find(h, request)
+	return d != nil
+}
+
+// find returns the command that a message names, or a nil definition.
+func find(h *host.Host, request Request) (_ *definition, _ host.Registration, args string) {
 	name, args, ok := split(request.Text)
 	if !ok {
-		return Reply{}, false, nil
+		return nil, host.Registration{}, ""
 	}
 	for _, r := range h.Registrations("registerCommand") {
 		var d definition
 		if err := r.Args.Decode(&d); err != nil {
 			log.Printf("plugin %s: its command %s is malformed: %v", r.Plugin.ID, r.Name, err)
 		} else if d.answersTo(r.Name, name, request.Channel) && (args == "" || d.AcceptsArgs) {
-			reply, err = d.run(ctx, r, request, args)
-			return reply, true, err
+			return &d, r, args
 		}
 	}
-	return Reply{}, false, nil
+	return nil, host.Registration{}, ""
 }
 
 func split(text string) (name, args string, ok bool) {
