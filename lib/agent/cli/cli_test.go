@@ -39,16 +39,18 @@ func TestMain(m *testing.M) {
 // program answers with all that it was given. It obeys the last word of its prompt.
 func program(args []string) {
 	stdin, _ := io.ReadAll(os.Stdin)
-	report := fmt.Sprintf("%q stdin=%q staged=%s home=%s", args, stdin, os.Getenv("STAGED"), os.Getenv("HOME"))
+	var report strings.Builder
+	fmt.Fprintf(&report, "%q stdin=%q staged=%s home=%s", args, stdin, os.Getenv("STAGED"), os.Getenv("HOME"))
 	for i, arg := range args[:len(args)-1] {
 		text, _ := os.ReadFile(args[i+1]) // most are no files
 		server := jsonrpc.Get(text, "mcpServers", "openclaw")
 		switch arg {
 		case "--system":
-			report += " system=" + string(text)
+			fmt.Fprintf(&report, " system=%s", text)
 		case "--mcp-config":
 			url, authorization := jsonrpc.Text(jsonrpc.Get(server, "url")), jsonrpc.Text(jsonrpc.Get(server, "headers", "Authorization"))
-			report += " stranger=" + backendtest.CallEcho(url, nil) + " tool=" + backendtest.CallEcho(url, http.Header{"Authorization": {os.ExpandEnv(authorization)}})
+			header := http.Header{"Authorization": {os.ExpandEnv(authorization)}}
+			fmt.Fprintf(&report, " stranger=%s tool=%s", backendtest.CallEcho(url, nil), backendtest.CallEcho(url, header))
 		}
 	}
 	switch prompt := args[len(args)-1]; {
@@ -58,7 +60,7 @@ func program(args []string) {
 		fmt.Fprint(os.Stderr, prompt)
 		os.Exit(1)
 	}
-	fmt.Printf("a banner\n{\n\"session_id\": \"native\", \"result\": %s}\n", jsonrpc.Quote(report))
+	fmt.Printf("a banner\n{\n\"session_id\": \"native\", \"result\": %s}\n", jsonrpc.Quote(report.String()))
 }
 
 // backends registers a backend for each way of declaring one.

@@ -34,12 +34,12 @@ func newRig(t *testing.T, answer func(*modeltest.Request) modeltest.Reply) *rig 
 	return r
 }
 
-func (r *rig) answer(timeoutSeconds int) (string, error) {
+func (r *rig) answer(timeoutSeconds int) error {
 	provider := config.Provider{BaseURL: r.server.URL, API: "ollama", APIKey: "a-long-secret", TimeoutSeconds: timeoutSeconds}
 	model, err := openai.New(provider, config.Model{ID: "m"})
 	clitest.Must(r, err)
-	answer, err := model.Answer(r.Context(), r.attempt)
-	return answer.Text(), err
+	_, err = model.Answer(r.Context(), r.attempt)
+	return err
 }
 
 // deltas returns a stream with these deltas, and no end.
@@ -62,8 +62,7 @@ func TestToolCallsAsServersStreamThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, modeltest.Script(modeltest.Reply{Stream: c.stream + done}, modeltest.Say("ok")))
-			_, err := r.answer(0)
-			clitest.Must(t, err)
+			clitest.Must(t, r.answer(0))
 			if got := r.host.Log(); got != c.calls+"|say ok" {
 				t.Error(got)
 			}
@@ -75,8 +74,7 @@ func TestToolCallsAsServersStreamThem(t *testing.T) {
 func TestReasoningGoesBackWithItsCall(t *testing.T) {
 	stream := deltas(`{"reasoning_content":"hm"}`, `{"tool_calls":[{"id":"a","function":{"name":"echo"},"extra_content":{"signature":"s"}}]}`)
 	r := newRig(t, modeltest.Script(modeltest.Reply{Stream: stream + done}))
-	_, err := r.answer(0)
-	clitest.Must(t, err)
+	clitest.Must(t, r.answer(0))
 	has(t, r.host.Log(), "think hm")
 	has(t, r.server.Requests()[1].Body, `"reasoning_content":"hm"`, `"extra_content":{"signature":"s"}`)
 }
@@ -90,8 +88,7 @@ func TestNameOutsideTheRules(t *testing.T) {
 	})
 	name := "files.read/" + strings.Repeat("x", 80)
 	r.attempt.Tools[0].Name = name
-	_, err := r.answer(0)
-	clitest.Must(t, err)
+	clitest.Must(t, r.answer(0))
 	has(t, r.host.Log(), "call "+name)
 	if sent := r.server.Requests()[0].ToolNames()[0]; len(sent) > 64 || strings.ContainsAny(sent, "./") {
 		t.Error(sent)
@@ -103,8 +100,7 @@ func TestHistoryOfAKilledTurnIsMended(t *testing.T) {
 	call, stray := session.NewMessage(session.Assistant, ""), session.NewMessage(session.ToolResult, "stray")
 	call.Content = session.Content{{Type: session.ToolCall, ID: "a", Name: "echo", Arguments: jsonrpc.Raw("{}")}}
 	r.attempt.History = []session.Message{stray, session.NewMessage(session.User, "first"), call}
-	_, err := r.answer(0)
-	clitest.Must(t, err)
+	clitest.Must(t, r.answer(0))
 	has(t, r.server.Requests()[0].Body, "!stray", `may or may not have taken effect.","tool_call_id":"a"},{"role":"user"`)
 }
 
@@ -124,8 +120,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 				}
 				return modeltest.Echo(q)
 			})
-			_, err := r.answer(0)
-			clitest.Must(t, err)
+			clitest.Must(t, r.answer(0))
 			if first := <-times; (<-times).Sub(first) < time.Second {
 				t.Error("the second request came too soon")
 			}
@@ -150,7 +145,7 @@ func TestFailures(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := newRig(t, func(*modeltest.Request) modeltest.Reply { return c.reply })
-			_, err := r.answer(0)
+			err := r.answer(0)
 			has(t, err, want)
 			if got := len(r.server.Requests()); got != c.requests || errors.Is(err, backend.ErrOverflow) != (want == "context size") {
 				t.Errorf("%d requests, and then %v", got, err)
@@ -164,14 +159,14 @@ func TestSilentServer(t *testing.T) {
 		<-q.Context.Done()
 		return modeltest.Reply{}
 	})
-	_, err := r.answer(1)
+	err := r.answer(1)
 	has(t, err, "said nothing for 1s")
 }
 
 func TestEndlessCallsAndLongResults(t *testing.T) {
 	r := newRig(t, func(*modeltest.Request) modeltest.Reply { return modeltest.Call("echo", `{"a":"0123456789"}`) })
 	r.attempt.Budget = 8
-	_, err := r.answer(0)
+	err := r.answer(0)
 	has(t, err, "after 200 rounds")
 	has(t, r.server.Requests()[1].Last(), "{\"a\":\"01\n[10 more bytes were cut")
 }
