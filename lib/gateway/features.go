@@ -33,6 +33,8 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.pairingFeature,
 		g.agentFeature,
 		g.approvalFeature,
+		g.routeFeature,
+		g.discussionFeature,
 		g.pluginFeature,
 		g.defaultCommandsFeature,
 		g.hookFeature, // after the plugins, which must still run when it closes

@@ -18,6 +18,7 @@ import (
 	"ockit/lib/auth"
 	"ockit/lib/config"
 	"ockit/lib/nodes"
+	"ockit/lib/plugin/host/web"
 	"ockit/lib/resident"
 	"ockit/lib/session"
 	"ockit/lib/tools/kit"
@@ -57,6 +58,7 @@ type Gateway struct {
 	kit       *kit.Kit
 	sessions  *session.Store
 	agent     *agent.Runner
+	routes    *web.Routes // of plugins
 	features  []feature
 	methods   map[string]method
 	events    map[string]string

@@ -44,7 +44,7 @@ func (g *Gateway) doors(s *Settings) http.Handler {
 	if access.Origins, access.Hosts = s.origins(); !g.Bound.Addr().IsLoopback() {
 		access.Hosts = []string{"*"} // other machines may know this one by any name
 	}
-	return access.Wrap(mux)
+	return access.Wrap(g.withPluginRoutes(mux))
 }
 
 func (g *Gateway) ready(w http.ResponseWriter, _ *http.Request) {

@@ -13,6 +13,7 @@ import (
 type call struct {
 	*Registry
 	Record
+	index        int // among the records
 	p            *Plugin
 	undeclared   undeclaredTools
 	channelTaken bool // a plugin that loses its channel loses its tools too

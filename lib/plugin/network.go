@@ -1,51 +1,9 @@
 package plugin
 
 import (
-	"cmp"
-	"path"
 	"slices"
 	"strings"
-
-	"ockit/lib/plugin/finding"
 )
-
-// A route is an HTTP route. Its key is the path as requests are matched.
-type route struct {
-	path, key, match, auth string
-	owner                  *Plugin
-}
-
-func (r route) covers(other route) bool {
-	return r.key == other.key || r.match == "prefix" && strings.HasPrefix(other.key, strings.TrimSuffix(r.key, "/")+"/")
-}
-
-func (c *call) httpRoute() {
-	params := c.arg(0)
-	if !c.known(params.get("path")) {
-		return
-	}
-	rt := route{
-		path:  "/" + strings.TrimPrefix(params.get("path").trimmed(), "/"),
-		match: cmp.Or(params.get("match").Text, "exact"), auth: params.get("auth").Text, owner: c.p,
-	}
-	rt.key = strings.ToLower(path.Clean(rt.path))
-	clash := slices.IndexFunc(c.routes, func(old route) bool { return old.auth != rt.auth && (old.covers(rt) || rt.covers(old)) })
-	same := slices.IndexFunc(c.routes, func(old route) bool { return old.key == rt.key && old.match == rt.match })
-	switch {
-	case !params.get("path").hasText():
-		c.adjust("http route registration missing path")
-	case !params.get("auth").oneOf("gateway", "plugin"):
-		c.refuse("http route registration missing or invalid auth: %s", rt.path)
-	case clash >= 0:
-		old := c.routes[clash]
-		c.drop(finding.Conflict, "http route overlap rejected: %s (%s, %s) overlaps %s (%s, %s) owned by %s", rt.path, rt.match, rt.auth, old.path, old.match, old.auth, old.owner.ID)
-	case same < 0:
-		c.routes = append(c.routes, rt)
-		c.accept(rt.path + " (" + rt.match + ", " + rt.auth + ")")
-	case c.routes[same].owner != c.p: // a plugin may replace its own
-		c.drop(finding.Conflict, "http route already registered: %s (%s) by %s", rt.path, rt.match, c.routes[same].owner.ID)
-	}
-}
 
 func (c *call) gatewayMethod() {
 	name := c.arg(0).trimmed()

@@ -83,7 +83,7 @@ func (r *Registry) Register(p *Plugin, out *Outcome) {
 		if failure != nil && i == failure.After {
 			p.stop(failure)
 		}
-		c.Record = record
+		c.Record, c.index = record, i
 		before := len(p.Registrations)
 		c.apply()
 		for j := before; j < len(p.Registrations); j++ {

@@ -10,7 +10,8 @@ import (
 
 // consumed lists the methods whose registrations something acts on. Any other is only recorded.
 const consumed = `on registerAgentToolResultMiddleware registerCliBackend registerCommand registerGatewayMethod
-	registerMcpServerConnectionResolver registerService registerTool registerToolMetadata registerTrustedToolPolicy`
+	registerHttpRoute registerMcpServerConnectionResolver registerService registerSessionDiscussionProvider
+	registerTool registerToolMetadata registerTrustedToolPolicy`
 
 // Consumes reports whether anything acts on what a method registers.
 func Consumes(method string) bool { return slices.Contains(strings.Fields(consumed), method) }

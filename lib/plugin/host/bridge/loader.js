@@ -4,6 +4,7 @@
 const { readFileSync, statSync } = require("node:fs");
 const { registerHooks } = require("node:module");
 const { fileURLToPath } = require("node:url");
+const { overlay } = require("./exports.js");
 const { SDK } = require("./sdk.js");
 const { compile, isTypeScript } = require("./typescript.js");
 
@@ -42,7 +43,7 @@ function installLoader(peer) {
       if (path.endsWith(".json") && context.conditions?.includes?.("import") && !context.importAttributes?.type) {
         return { format: "module", source: `export default JSON.parse(${JSON.stringify(readFileSync(path, "utf8").trim())});`, shortCircuit: true };
       }
-      return next(url, context);
+      return overlay(path, next(url, context), sdk.own);
     },
   });
   return files;

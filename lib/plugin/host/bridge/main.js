@@ -6,6 +6,7 @@ const { join } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { Recorder } = require("../../js/recorder.js");
 const { complete, createFields, dispose, logger } = require("./api.js");
+const { takeImported } = require("./exports.js");
 const { Group, opaque } = require("./handles.js");
 const { installLoader } = require("./loader.js");
 const { Peer } = require("./peer.js");
@@ -33,7 +34,8 @@ async function register(peer) {
   if (ending === "missing") throw new Error("plugin export missing register/activate");
   if (ending === "async") throw new Error("plugin register must be synchronous");
   setImmediate(flushCompileCache);
-  return { definition: recorder.definition, registrations: recorder.records.map(({ method, args }) => ({ method, args })), files: [...files] };
+  const imported = takeImported().map(({ method, args }) => ({ method, args: args.map((arg) => group.encode(arg)) }));
+  return { definition: recorder.definition, registrations: [...recorder.records, ...imported].map(({ method, args }) => ({ method, args })), files: [...files] };
 }
 
 // A promise that a plugin forgot is no reason to fail its other calls.

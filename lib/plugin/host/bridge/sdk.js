@@ -6,6 +6,7 @@ const { readFileSync } = require("node:fs");
 const { join } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { definePluginEntry, defineToolPlugin, defineChannelPluginEntry, defineSetupPluginEntry } = require("../../js/entries.js");
+const { registerSessionDiscussionProvider, wrap } = require("./exports.js");
 const { importedNames } = require("./typescript.js");
 
 const PREFIX = "openclaw/plugin-sdk/";
@@ -40,6 +41,7 @@ class SDK {
   /** @type {Record<string, Record<string, unknown>>} our exports, by subpath */
   own = {
     "plugin-entry": { definePluginEntry, emptyPluginConfigSchema },
+    "session-discussion": { registerSessionDiscussionProvider },
     "tool-plugin": { defineToolPlugin },
     "channel-core": { defineChannelPluginEntry, defineSetupPluginEntry },
     core: { definePluginEntry, emptyPluginConfigSchema, defineChannelPluginEntry, defineSetupPluginEntry },
@@ -52,7 +54,7 @@ class SDK {
     this.installed = peer.setup.openclaw;
     for (const name of Object.keys(peer.setup.served)) {
       const [space, subpath, exported] = name.split(".");
-      if (space === "sdk") (this.own[subpath] ??= {})[exported] = peer.served(name);
+      if (space === "sdk") (this.own[subpath] ??= {})[exported] = wrap(exported, peer.served(name));
     }
     Object.assign(globalThis, { [GLOBAL]: this.own });
   }
