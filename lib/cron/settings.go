@@ -1,0 +1,78 @@
+package cron
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"ockit/lib/config"
+)
+
+// Settings is what a configuration says to the scheduler.
+type Settings struct {
+	// Enabled is false if jobs run only when asked to.
+	Enabled    bool
+	skipMissed bool
+	heartbeats []Spec
+	config     *config.Config
+}
+
+// SettingsOf checks the keys "cron" and "heartbeat".
+func SettingsOf(cfg *config.Config) (s Settings, err error) {
+	var file struct {
+		Cron struct {
+			Enabled    *bool `json:"enabled"`
+			SkipMissed bool  `json:"skipMissedJobs"`
+		} `json:"cron"`
+	}
+	if err := cfg.Decode(&file); err != nil {
+		return s, err
+	}
+	s = Settings{Enabled: *cmp.Or(file.Cron.Enabled, new(true)) && cfg.Getenv("OPENCLAW_SKIP_CRON") != "1", skipMissed: file.Cron.SkipMissed, config: cfg}
+	s.heartbeats, err = heartbeatsOf(cfg)
+	return s, err
+}
+
+// Same reports whether two settings differ in nothing that concerns the scheduler.
+func (s Settings) Same(other Settings) bool {
+	return s.Enabled == other.Enabled && s.skipMissed == other.skipMissed && asText(s.heartbeats) == asText(other.heartbeats)
+}
+
+// Configure puts settings in force, and brings the heartbeat jobs in line with them.
+func (s *Scheduler) Configure(settings Settings) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	starting := settings.Enabled && !s.settings.Enabled
+	s.settings = settings
+	s.changed()
+	_, err := s.remove(func(job Job) bool {
+		return job.Payload.Kind == Heartbeat && !slices.ContainsFunc(settings.heartbeats, func(h Spec) bool { return h.AgentID == job.AgentID })
+	})
+	if err != nil {
+		return err
+	}
+	for _, spec := range settings.heartbeats {
+		if _, err := s.define(s.declared(spec.DeclarationKey, spec.AgentID), spec); err != nil {
+			return fmt.Errorf("%s: %w", spec.Name, err)
+		}
+	}
+	if starting && settings.skipMissed {
+		return s.skipMissed()
+	}
+	return nil
+}
+
+func (s *Scheduler) skipMissed() error {
+	for _, job := range s.jobs {
+		if job.Schedule.Kind == At || job.State.RunningAtMs != 0 || !job.due() {
+			continue
+		}
+		job.advance(time.Now().UnixMilli())
+		if err := s.keep(job); err != nil {
+			return err
+		}
+		s.announce("scheduled", job, Report{})
+	}
+	return nil
+}
