@@ -225,9 +225,11 @@ type (
 	cronRunCmd     struct{ jobFlags }
 )
 
-func (c *cronEnableCmd) Run() error  { return c.change("cron.update", jsonrpc.Raw(`{"enabled":true}`)) }
-func (c *cronDisableCmd) Run() error { return c.change("cron.update", jsonrpc.Raw(`{"enabled":false}`)) }
-func (c *cronRemoveCmd) Run() error  { return c.change("cron.remove", nil) }
+func (c *cronEnableCmd) Run() error { return c.change("cron.update", jsonrpc.Raw(`{"enabled":true}`)) }
+func (c *cronDisableCmd) Run() error {
+	return c.change("cron.update", jsonrpc.Raw(`{"enabled":false}`))
+}
+func (c *cronRemoveCmd) Run() error { return c.change("cron.remove", nil) }
 
 func (c *cronRunCmd) Run() error {
 	return c.use(func(r *operator, ref cron.Ref) error {

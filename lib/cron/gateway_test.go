@@ -151,9 +151,9 @@ func TestEditsAndRefusals(t *testing.T) {
 	good := turn("brief", hourly)
 	schedule := func(text string) string { return with(good, text, "schedule") }
 	for params, want := range map[string]string{
-		`[]`:                     "must be a JSON object",
-		with(good, `""`, "name"): "needs a name",
-		with(good, `{"script":"x"}`, "trigger"):                        "does not support a job's /trigger",
+		`[]`:                                    "must be a JSON object",
+		with(good, `""`, "name"):                "needs a name",
+		with(good, `{"script":"x"}`, "trigger"): "does not support a job's /trigger",
 		with(good, `{"kind":"command"}`, "payload"):                    "kind must be",
 		with(good, `"heartbeat"`, "payload", "kind"):                   "follows the configuration",
 		with(good, `7`, "payload", "message"):                          "/payload/message has the wrong type",
