@@ -102,6 +102,21 @@ func TestOneShotRunsOnceAndLeavesARecord(t *testing.T) {
 	}
 }
 
+func TestOldIsolatedSessionsAreDeleted(t *testing.T) {
+	t.Parallel()
+	_, c := start(t, configOf(startModel(t, modeltest.Echo), "", `cron: {sessionRetention: "1ms"}`))
+	history := func(run string) string {
+		return field(c.Must("chat.history", `{"sessionKey":"`+field(run, "sessionKey")+`"}`), "messages")
+	}
+	c.Must("cron.add", with(turn("kept", in(0)), `"session:cron:mine:run:1"`, "sessionTarget"))
+	named := await(c, "finished")
+	c.Must("cron.add", with(turn("old", `{"kind":"every","everyMs":1000}`), `[]`, "payload", "toolsAllow"))
+	old := await(c, "finished")
+	if await(c, "finished"); history(old) != "[]" || !strings.Contains(history(named), "kept") {
+		t.Error(history(old), history(named))
+	}
+}
+
 func TestRecurringJobNeverOverlapsItself(t *testing.T) {
 	t.Parallel()
 	release := make(chan struct{})

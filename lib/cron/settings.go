@@ -20,6 +20,9 @@ type Settings struct {
 
 // SettingsOf checks the keys "cron" and "heartbeat".
 func SettingsOf(cfg *config.Config) (s Settings, err error) {
+	if _, err := retentionOf(cfg); err != nil {
+		return s, err
+	}
 	var file struct {
 		Cron struct {
 			Enabled    *bool `json:"enabled"`
@@ -32,6 +35,21 @@ func SettingsOf(cfg *config.Config) (s Settings, err error) {
 	s = Settings{Enabled: *cmp.Or(file.Cron.Enabled, new(true)) && cfg.Getenv("OPENCLAW_SKIP_CRON") != "1", skipMissed: file.Cron.SkipMissed, config: cfg}
 	s.heartbeats, err = heartbeatsOf(cfg)
 	return s, err
+}
+
+// retentionOf returns how long the session of an isolated run is kept, or 0 for ever.
+func retentionOf(cfg *config.Config) (time.Duration, error) {
+	value, set := cfg.Lookup("cron.sessionRetention")
+	if !set {
+		return 24 * time.Hour, nil
+	} else if value == false {
+		return 0, nil
+	}
+	retention, err := ParseDuration(fmt.Sprint(value))
+	if err != nil {
+		return 0, fmt.Errorf("%s: cron.sessionRetention: %w", cfg.Path, err)
+	}
+	return retention, nil
 }
 
 // Same reports whether two settings differ in nothing that concerns the scheduler.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"ockit/lib/config"
 	"ockit/lib/plugin/host"
 	"ockit/lib/plugin/host/sysevent"
+	"ockit/lib/session"
 )
 
 const (
@@ -19,13 +21,16 @@ const (
 	usualTimeoutSeconds = 60 * 60
 	// maxEventBytes is the limit of package sysevent.
 	maxEventBytes = 16 << 10
+	// isolatedKeys matches what Job.session makes, and no key that a person would choose.
+	isolatedKeys = "agent:*:cron:????????-????-????-????-????????????:run:*"
 )
 
 // Turns does what jobs ask for. Its Execute is the gateway's Executor.
 type Turns struct {
-	Agent   *agent.Runner
-	Events  *sysevent.Queue
-	Plugins *host.Host
+	Agent    *agent.Runner
+	Sessions *session.Store
+	Events   *sysevent.Queue
+	Plugins  *host.Host
 }
 
 // Execute runs a job's turn as a durable one under the id of the run, so a resumed run finds it and does not repeat it.
@@ -33,6 +38,11 @@ func (t Turns) Execute(ctx context.Context, cfg *config.Config, run Run) Result 
 	result, err := t.execute(ctx, cfg, run)
 	if err != nil {
 		return Result{Status: Failed, Error: err.Error()}
+	}
+	if retention, _ := retentionOf(cfg); retention > 0 && run.Job.SessionTarget == Isolated { // SettingsOf has checked it
+		if err := t.Sessions.Forget(ctx, isolatedKeys, time.Now().Add(-retention)); err != nil {
+			log.Printf("delete the sessions of old runs: %v", err)
+		}
 	}
 	return result
 }
