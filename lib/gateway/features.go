@@ -32,6 +32,7 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.nodeFeature,
 		g.pairingFeature,
 		g.agentFeature,
+		g.cronFeature,
 		g.approvalFeature,
 		g.routeFeature,
 		g.discussionFeature,

@@ -17,6 +17,7 @@ import (
 	"ockit/lib/agent"
 	"ockit/lib/auth"
 	"ockit/lib/config"
+	"ockit/lib/cron"
 	"ockit/lib/nodes"
 	"ockit/lib/plugin/host/web"
 	"ockit/lib/resident"
@@ -58,6 +59,7 @@ type Gateway struct {
 	kit       *kit.Kit
 	sessions  *session.Store
 	agent     *agent.Runner
+	cron      *cron.Scheduler
 	routes    *web.Routes // of plugins
 	features  []feature
 	methods   map[string]method

@@ -9,11 +9,11 @@ import (
 )
 
 // agentKeys are the keys of one agent that we act on.
-const agentKeys = `id default agentDir workspace tools skills memory bootstrapMaxChars bootstrapTotalMaxChars userTimezone
+const agentKeys = `id default heartbeat agentDir workspace tools skills memory bootstrapMaxChars bootstrapTotalMaxChars userTimezone
 	model models modelPolicy runtime thinkingDefault timeoutSeconds compaction`
 
 // actedOn lists the keys that we act on, with all that is below them. "*" is any one name.
-const actedOn = `$schema meta env.vars mcp.servers memory skills security.installPolicy hooks.internal
+const actedOn = `$schema meta cron.enabled cron.skipMissedJobs cron.sessionRetention env.vars mcp.servers memory skills security.installPolicy hooks.internal
 	plugins.enabled plugins.allow plugins.deny plugins.load.paths plugins.slots plugins.entries
 	tools.profile tools.allow tools.alsoAllow tools.deny tools.codeMode agents.list models.providers
 	gateway.port gateway.bind gateway.customBindHost gateway.publicOrigin gateway.controlUi.allowedOrigins gateway.reload.mode
