@@ -44,7 +44,7 @@ func parseExpression(text string, zone *time.Location) (expression, error) {
 			options &^= gocron.DowOrDom
 		}
 	}
-	parsed, err := gocron.NewParser(options).WithMaxSearchYears(searchYears).Parse(strings.Join(fields, " "))
+	parsed, err := gocron.MustNewParser(options).WithMaxSearchYears(searchYears).Parse(strings.Join(fields, " "))
 	if err != nil {
 		return expression{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log"
 	"strings"
 	"time"
@@ -124,7 +125,7 @@ func (s *Scheduler) scheduleTurn(_ context.Context, p *host.Plugin, args host.Ar
 	var added Added
 	err := args.Decode(&params)
 	if err == nil {
-		added, err = s.addTurn(p.ID, params)
+		added, err = s.addTurn(p, params)
 	}
 	if err != nil {
 		log.Printf("plugin %s: scheduleSessionTurn: %v", p.ID, err)
@@ -134,14 +135,17 @@ func (s *Scheduler) scheduleTurn(_ context.Context, p *host.Plugin, args host.Ar
 	return handle, nil
 }
 
-func (s *Scheduler) addTurn(pluginID string, p turnParams) (Added, error) {
+func (s *Scheduler) addTurn(caller *host.Plugin, p turnParams) (Added, error) {
 	cfg, tag := s.config(), strings.TrimSpace(p.Tag)
 	schedule, err := p.schedule()
 	entries, _ := cfg.Lookup("plugins.entries")
+	grants := jsonrpc.Get(jsonrpc.Encode(entries), caller.ID, "hooks")
 	switch {
 	case err != nil:
 		return Added{}, err
-	case jsonrpc.Get(jsonrpc.Encode(entries), pluginID, "hooks", "allowPromptInjection").Kind() == 'f':
+	case !caller.Bundled && jsonrpc.Get(grants, "allowConversationAccess").Kind() != 't':
+		return Added{}, fmt.Errorf("it needs plugins.entries.%s.hooks.allowConversationAccess", caller.ID)
+	case jsonrpc.Get(grants, "allowPromptInjection").Kind() == 'f':
 		return Added{}, errors.New("its hooks.allowPromptInjection is false")
 	case strings.TrimSpace(p.SessionKey) == "":
 		return Added{}, errors.New("it needs a sessionKey")
@@ -154,14 +158,14 @@ func (s *Scheduler) addTurn(pluginID string, p turnParams) (Added, error) {
 	if err != nil {
 		return Added{}, err
 	}
-	name := "plugin:" + pluginID
+	name := "plugin:" + caller.ID
 	if tag != "" {
 		name += ":tag:" + tag
 	}
 	return s.Add(Spec{
 		Name: name + ":" + key + ":" + cmp.Or(p.Name, uuid.NewString()), Schedule: schedule, DeleteAfterRun: p.DeleteAfterRun,
 		SessionTarget: InSession + key, Payload: Payload{Kind: AgentTurn, Message: p.Message}, Delivery: Delivery{Mode: cmp.Or(p.DeliveryMode, "announce")},
-	}, Owner{pluginID, tag})
+	}, Owner{caller.ID, tag})
 }
 
 func (p turnParams) schedule() (Schedule, error) {

@@ -63,10 +63,11 @@ func TestPluginsScheduleTurns(t *testing.T) {
 	t.Parallel()
 	model := startModel(t, modeltest.Echo)
 	folders := jsonrpc.Encode([]string{hosttest.Folder(t, "planner", ""), hosttest.Folder(t, "planner", `{"id":"rival"}`)})
-	config := func(entries, more string) string {
-		return configOf(model, "", fmt.Sprintf("plugins: {load: {paths: %s}, entries: {%s}}, %s", folders, entries, more))
+	const granted = "{hooks: {allowConversationAccess: true}}"
+	config := func(rival, more string) string {
+		return configOf(model, "", fmt.Sprintf("plugins: {load: {paths: %s}, entries: {planner: %s, rival: %s}}, %s", folders, granted, rival, more))
 	}
-	g, c := start(t, config("", ""))
+	g, c := start(t, config(granted, ""))
 	call := func(plugin, member, params string) string {
 		return decode[[]string](t, c.Must(plugin+".call", with(params, `"`+member+`"`, "call")))[0]
 	}
@@ -94,11 +95,13 @@ func TestPluginsScheduleTurns(t *testing.T) {
 		t.Error(got)
 	}
 
-	g.Reconfigure(config("rival: {hooks: {allowPromptInjection: false}}", ""))
-	if handle := call("rival", "scheduleSessionTurn", later); handle != "" {
-		t.Errorf("scheduled without allowPromptInjection: %s", handle)
+	for _, entry := range []string{"{}", "{hooks: {allowConversationAccess: true, allowPromptInjection: false}}"} {
+		g.Reconfigure(config(entry, ""))
+		if handle := call("rival", "scheduleSessionTurn", later); handle != "" {
+			t.Errorf("scheduled under %s: %s", entry, handle)
+		}
 	}
-	g.Reconfigure(config("rival: {enabled: false}", "cron: {enabled: false}"))
+	g.Reconfigure(config("{enabled: false}", "cron: {enabled: false}"))
 	if heard := awaitHeard(t, c, "reload false 3"); strings.Contains(heard, "reload true") {
 		t.Errorf("a reload of plugins alone was announced: %s", heard)
 	}
