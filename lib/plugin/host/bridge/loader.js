@@ -39,7 +39,7 @@ function installLoader(peer) {
       const path = url.startsWith("file:") ? fileURLToPath(url) : "";
       const below = path.startsWith(root) ? path.slice(root.length) : path;
       if (path && !below.includes("node_modules/") && !path.startsWith(__dirname)) files.add(path);
-      if (isTypeScript(path)) return { ...compile(readFileSync(path, "utf8")), shortCircuit: true };
+      if (isTypeScript(path)) return { ...compile(path), shortCircuit: true };
       if (path.endsWith(".json") && context.conditions?.includes?.("import") && !context.importAttributes?.type) {
         return { format: "module", source: `export default JSON.parse(${JSON.stringify(readFileSync(path, "utf8").trim())});`, shortCircuit: true };
       }

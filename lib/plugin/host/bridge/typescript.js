@@ -1,6 +1,7 @@
 // @ts-check
 // TypeScript as plugins write it. Node removes the types, but asks more of the source than OpenClaw's loader does.
 "use strict";
+const { readFileSync } = require("node:fs");
 const { stripTypeScriptTypes } = require("node:module");
 
 const NAMED_IMPORTS = /^(\s*import\s+(?:[\w$]+\s*,\s*)?)\{([^}]*)\}(\s*from\s*["'][^"']+["'])/gm;
@@ -32,19 +33,21 @@ function withoutTypeImports(code) {
   });
 }
 
-/** @param {string} source */
-function strip(source) {
+/** @param {string} path */
+function strip(path) {
+  const source = readFileSync(path, "utf8").replace(/^\uFEFF/, "");
   try {
     return stripTypeScriptTypes(source);
   } catch (error) {
-    if (/** @type {NodeJS.ErrnoException} */ (error).code !== "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX") throw error;
+    const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);
+    if (code !== "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX") throw new SyntaxError(`${path}: ${message}`);
     return stripTypeScriptTypes(source, { mode: "transform" }); // for enums and the like; it moves the lines
   }
 }
 
-/** @param {string} source */
-function compile(source) {
-  const code = strip(source);
+/** @param {string} path */
+function compile(path) {
+  const code = strip(path);
   if (!/^\s*(import|export)[\s{*"']/m.test(code)) return { format: "commonjs", source: code };
   const lacks = (/** @type {string} */ name) => code.includes(name) && !new RegExp(`(const|let|var|function)\\s+${name}\\b`).test(code);
   const prelude = Object.entries(COMMONJS_NAMES).filter(([name]) => lacks(name)).map(([name, value]) => `const ${name} = ${value};`);

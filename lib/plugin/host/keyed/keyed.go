@@ -1,4 +1,4 @@
-// Package keyed is api.runtime.state.openKeyedStore: durable values by key, in namespaces that belong to one plugin.
+// Package keyed is the stores of api.runtime.state: durable values by key, in namespaces that belong to one plugin.
 package keyed
 
 import (
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 const (
 	maxKeyBytes   = 512
 	maxValueBytes = 1 << 20
+	// A blob store is a namespace of its own, whose values are {metadata, sizeBytes, base64}.
+	blobPrefix = "blob:"
 )
 
 var schema = store.Schema{`CREATE TABLE entries (
@@ -42,6 +45,9 @@ type Options struct {
 	MaxEntries   int     `json:"maxEntries,omitzero"` // zero is no limit
 	Overflow     string  `json:"overflowPolicy,omitzero"`
 	DefaultTTLMs float64 `json:"defaultTtlMs,omitzero"`
+	// These two are for blobs, which otherwise have only the limit of a message.
+	MaxBlobBytes  int `json:"maxBytesPerEntry,omitzero"`
+	MaxTotalBytes int `json:"maxBytesPerNamespace,omitzero"`
 }
 
 // Offer gives plugins the stores. JavaScript gets objects that call the methods "store.*", with Options first.
@@ -53,6 +59,11 @@ func Offer(h *host.Host, stateDir string) *Stores {
 			return host.Adapted{Name: "store", Value: host.Members{"options": opts, "style": style}}, err
 		}})
 	}
+	h.Serve("runtime.state.openBlobStore", host.Method{Style: host.Blocking, Run: func(_ context.Context, _ *host.Plugin, args host.Args) (any, error) {
+		opts, err := optionsOf(args)
+		opts.Namespace = blobPrefix + opts.Namespace
+		return host.Adapted{Name: "blobs", Value: opts}, err
+	}})
 	h.Serve("store.lookup", s.method((*namespace).lookup))
 	h.Serve("store.entries", s.method((*namespace).entries))
 	h.Serve("store.count", s.method((*namespace).count))
@@ -123,8 +134,14 @@ type entry struct {
 
 func (n *namespace) entries(ctx context.Context, _ host.Args) (any, error) {
 	fields := func(e *entry) []any { return []any{&e.Key, (*[]byte)(&e.Value), &e.CreatedAt, &e.ExpiresAt} }
-	return store.Select(ctx, n.db, fields, `SELECT key, value, created, expires`+live+` ORDER BY rowid`, n.params()...)
+	value := "value"
+	if n.holdsBlobs() {
+		value = "json_remove(value, '$.base64')"
+	}
+	return store.Select(ctx, n.db, fields, `SELECT key, `+value+`, created, expires`+live+` ORDER BY rowid`, n.params()...)
 }
+
+func (n *namespace) holdsBlobs() bool { return strings.HasPrefix(n.Namespace, blobPrefix) }
 
 func (n *namespace) count(ctx context.Context, _ host.Args) (any, error) {
 	counts, err := store.Select(ctx, n.db, store.Column[int], `SELECT count(*)`+live, n.params()...)
@@ -180,7 +197,7 @@ func (n *namespace) put(ctx context.Context, args host.Args) (any, error) {
 	key, err := keyOf(args)
 	if err = cmp.Or(err, args.Decode(nil, &c)); err != nil {
 		return nil, err
-	} else if len(c.Value) > maxValueBytes {
+	} else if len(c.Value) > maxValueBytes && !n.holdsBlobs() {
 		return nil, fmt.Errorf("a value is over the limit of %d MiB", maxValueBytes>>20)
 	}
 	var out outcome
@@ -207,17 +224,24 @@ func (n *namespace) insert(tx *sql.Tx, key string, c change) error {
 		expires = n.now + int64(min(ttl, 1<<53))
 	}
 	_, err := tx.Exec(`INSERT INTO entries VALUES (?1, ?2, ?4, ?5, ?3, ?6)`, n.params(key, string(c.Value), expires)...)
-	if err != nil || n.MaxEntries == 0 {
-		return err
+	if err == nil && n.MaxEntries > 0 {
+		err = n.evict(tx, `SELECT rowid FROM entries WHERE plugin = ?1 AND namespace = ?2 ORDER BY rowid DESC LIMIT 1 OFFSET ?3`, n.MaxEntries, "entries")
 	}
-	const evict = `DELETE FROM entries WHERE plugin = ?1 AND namespace = ?2 AND rowid <=
-		(SELECT rowid FROM entries WHERE plugin = ?1 AND namespace = ?2 ORDER BY rowid DESC LIMIT 1 OFFSET ?3)`
-	result, err := tx.Exec(evict, n.plugin, n.Namespace, n.MaxEntries)
+	if err == nil && n.MaxTotalBytes > 0 {
+		err = n.evict(tx, `SELECT max(id) FROM (SELECT rowid AS id, sum(value ->> 'sizeBytes') OVER (ORDER BY rowid DESC) AS total
+			FROM entries WHERE plugin = ?1 AND namespace = ?2) WHERE total > ?3`, n.MaxTotalBytes, "bytes")
+	}
+	return err
+}
+
+// evict removes the row that a query finds for a limit, and all older ones.
+func (n *namespace) evict(tx *sql.Tx, newestTooMany string, limit int, unit string) error {
+	result, err := tx.Exec(`DELETE FROM entries WHERE plugin = ?1 AND namespace = ?2 AND rowid <= (`+newestTooMany+`)`, n.plugin, n.Namespace, limit)
 	if err != nil {
 		return err
 	}
 	if evicted, _ := result.RowsAffected(); evicted > 0 && n.Overflow == "reject-new" { // SQLite always knows the count
-		return fmt.Errorf("the store %s has reached its limit of %d entries", n.Namespace, n.MaxEntries)
+		return fmt.Errorf("the store %s has reached its limit of %d %s", n.Namespace, limit, unit)
 	}
 	return nil
 }
