@@ -1,16 +1,14 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"slices"
+	"regexp"
 	"strings"
 
-	"ockit/lib/config"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin"
 	"ockit/lib/tools/schema"
-	"ockit/lib/workspace"
 )
 
 // configure fills in the defaults of a plugin's own configuration, and checks it.
@@ -19,31 +17,41 @@ func configure(m *plugin.Manifest, given jsonrpc.Raw) (jsonrpc.Raw, error) {
 		given = jsonrpc.Raw("{}")
 	}
 	rules := jsonrpc.Encode(m.ConfigSchema)
-	filled := withDefaults(rules, rules, given, 0)
-	if err := schema.Check(rules, filled); err != nil {
+	w := walker{root: rules}
+	filled := w.walk(rules, given, "", 0)
+	if err := cmp.Or(schema.Check(rules, filled), w.fault); err != nil {
 		return nil, fmt.Errorf("invalid config: %w", err)
 	}
 	return filled, nil
 }
 
-// maxDefaultDepth ends the defaults of a schema that refers to itself.
-const maxDefaultDepth = 32
+// maxSchemaDepth ends the defaults of a schema that refers to itself.
+const maxSchemaDepth = 32
 
-func withDefaults(root, rules, value jsonrpc.Raw, depth int) jsonrpc.Raw {
-	if rules == nil || depth > maxDefaultDepth {
+// A walker does the part of JSON Schema that package schema leaves out: defaults and patterns.
+type walker struct {
+	root  jsonrpc.Raw
+	fault error
+}
+
+// walk returns value with its defaults.
+func (w *walker) walk(rules, value jsonrpc.Raw, path string, depth int) jsonrpc.Raw {
+	if rules == nil || depth > maxSchemaDepth {
 		return value
 	}
 	if pointer, local := strings.CutPrefix(jsonrpc.Text(jsonrpc.Get(rules, "$ref")), "#/"); local {
-		value = withDefaults(root, jsonrpc.Get(root, strings.Split(pointer, "/")...), value, depth+1)
+		value = w.walk(jsonrpc.Get(w.root, strings.Split(pointer, "/")...), value, path, depth+1)
 	}
 	for part := range jsonrpc.Elements(jsonrpc.Get(rules, "allOf")) {
-		value = withDefaults(root, part, value, depth+1)
+		value = w.walk(part, value, path, depth+1)
 	}
 	switch value.Kind() {
+	case '"':
+		w.match(jsonrpc.Get(rules, "pattern"), jsonrpc.Text(value), path)
 	case '[':
 		items := []jsonrpc.Raw{}
 		for item := range jsonrpc.Elements(value) {
-			items = append(items, withDefaults(root, jsonrpc.Get(rules, "items"), item, depth+1))
+			items = append(items, w.walk(jsonrpc.Get(rules, "items"), item, fmt.Sprintf("%s[%d]", path, len(items)), depth+1))
 		}
 		return jsonrpc.Encode(items)
 	case '{':
@@ -53,78 +61,19 @@ func withDefaults(root, rules, value jsonrpc.Raw, depth int) jsonrpc.Raw {
 				field = jsonrpc.Get(property, "default")
 			}
 			if field != nil {
-				value = jsonrpc.Set(value, withDefaults(root, property, field, depth+1), key)
+				value = jsonrpc.Set(value, w.walk(property, field, path+"."+key, depth+1), key)
 			}
 		}
 	}
 	return value
 }
 
-type object = map[string]any
-
-// visible returns the configuration that a plugin may see: its own entry, channels and providers whole, no other
-// plugin's entry or channel, and the rest without secrets.
-func visible(cfg *config.Config, p *plugin.Plugin) jsonrpc.Raw {
-	section := func(path string) object {
-		value, _ := cfg.Lookup(path)
-		members, _ := value.(object)
-		return members
+// match passes over a pattern that only JavaScript knows, such as one that looks ahead.
+func (w *walker) match(pattern jsonrpc.Raw, text, path string) {
+	if pattern == nil || w.fault != nil {
+		return
 	}
-	own := func(path string, ids ...string) object {
-		members := maps.Clone(section(path))
-		maps.DeleteFunc(members, func(id string, _ any) bool {
-			return !slices.ContainsFunc(ids, func(mine string) bool { return strings.EqualFold(id, mine) })
-		})
-		return members
+	if matches, err := regexp.MatchString(jsonrpc.Text(pattern), text); err == nil && !matches {
+		w.fault = fmt.Errorf("%s must match %s", strings.TrimPrefix(path, "."), pattern)
 	}
-	view := withoutSecrets(section("")).(object)
-	view["plugins"] = object{"entries": own("plugins.entries", p.ID), "slots": section("plugins.slots")}
-	view["channels"] = own("channels", append([]string{"defaults"}, p.Manifest.Channels...)...)
-	delete(view, "mcp") // a server's arguments and address often hold a key
-	delete(view, "meta")
-	plain := jsonrpc.Encode(view)
-	for id, provider := range own("models.providers", p.Manifest.Providers...) {
-		plain = jsonrpc.Set(plain, jsonrpc.Encode(provider), "models", "providers", id)
-	}
-	return plain
-}
-
-func withoutSecrets(value any) any {
-	switch value := value.(type) {
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = withoutSecrets(item)
-		}
-		return items
-	case object:
-		kept := object{}
-		for key, field := range value {
-			if !holdsSecret(key) {
-				kept[key] = withoutSecrets(field)
-			}
-		}
-		return kept
-	}
-	return value
-}
-
-func holdsSecret(key string) bool {
-	key = strings.ToLower(key)
-	endings := []string{"token", "password", "passphrase", "secret", "secrets", "apikey", "privatekey", "credentials", "headers"}
-	return key == "env" || key == "auth" || slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(key, ending) })
-}
-
-// environ returns our environment without the gateway's token or password, under whatever name.
-func environ(cfg *config.Config) []string {
-	var secrets, names []any
-	for _, key := range []string{"gateway.auth.token", "gateway.auth.password", "gateway.remote.token", "gateway.remote.password"} {
-		secret, _ := cfg.Lookup(key)
-		name, _ := cfg.Lookup(key + ".id") // of a reference to a variable
-		secrets, names = append(secrets, secret), append(names, name)
-	}
-	return slices.DeleteFunc(workspace.Environ(), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, any(name)) || value != "" && slices.Contains(secrets, any(value))
-	})
 }

@@ -38,8 +38,10 @@ func (s *set) running() (plugins []*Plugin) {
 	return plugins
 }
 
-func (s *set) member(id string) member {
-	if i := slices.IndexFunc(s.members, func(m member) bool { return m.found.ID == id }); i >= 0 {
+// member returns the earlier form of p. One whose manifest is broken has lost its id, and is known by its folder.
+func (s *set) member(p *plugin.Plugin) member {
+	same := func(m member) bool { return m.found.ID == p.ID || p.Status == plugin.Failed && m.found.Root == p.Root }
+	if i := slices.IndexFunc(s.members, same); i >= 0 {
 		return s.members[i]
 	}
 	return member{}
@@ -86,13 +88,11 @@ func (h *Host) gather(cfg *config.Config, old, next *set) error {
 	}
 	found = plugin.AsOneSet(found)
 	next.members = make([]member, len(found))
-	registry := plugin.NewRegistry(sdk.Embedded(), h.opts.Mode, next.settings)
 	var opening errgroup.Group
 	opening.SetLimit(max(runtime.GOMAXPROCS(0), minStarting))
 	for i, p := range found {
-		registry.Admit(p)
 		opening.Go(func() error {
-			next.members[i] = h.open(cfg, next.settings, p, old.member(p.ID))
+			next.members[i] = h.open(cfg, next.settings, p, old.member(p))
 			return nil
 		})
 	}
@@ -105,7 +105,8 @@ const minStarting = 4
 // open returns a plugin with its registrations. If one that ran before now fails, its last good form stays,
 // since a slip in an edit would otherwise lift its guards.
 func (h *Host) open(cfg *config.Config, settings *plugin.Settings, found *plugin.Plugin, old member) member {
-	if found.Status == plugin.Disabled {
+	registry := plugin.NewRegistry(sdk.Embedded(), h.opts.Mode, settings)
+	if registry.Admit(found); found.Status == plugin.Disabled {
 		return member{found: found}
 	}
 	p, err := h.newPlugin(cfg, settings, found)
@@ -113,13 +114,20 @@ func (h *Host) open(cfg *config.Config, settings *plugin.Settings, found *plugin
 		return member{found: found, running: old.running}
 	}
 	if err == nil {
-		err = p.register()
+		err = p.register(func(r *report) *plugin.Plugin {
+			trial := found.Clone()
+			registry.Register(trial, r.outcome())
+			return trial
+		})
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return member{found: found, running: p}
-	case old.running != nil:
-		return member{found: old.found, running: old.running, failure: err}
+	}
+	if old.running != nil {
+		kept := old.found.Clone()
+		if registry.Admit(kept); kept.Status != plugin.Disabled {
+			return member{found: kept, running: old.running, failure: err}
+		}
 	}
 	return member{found: found, failure: err}
 }
@@ -138,7 +146,7 @@ func (h *Host) publish(next *set) {
 	}
 	old := h.now.Swap(next)
 	for _, m := range next.members {
-		known := old.member(m.found.ID).problems()
+		known := old.member(m.found).problems()
 		for _, problem := range m.problems() {
 			if !slices.Contains(known, problem) {
 				log.Printf("plugin %s: %s", m.found.ID, problem)

@@ -3,7 +3,9 @@ package host_test
 import (
 	"context"
 	"errors"
+	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,6 +15,7 @@ import (
 	"ockit/lib/plugin/goplugin"
 	"ockit/lib/plugin/host"
 	"ockit/lib/plugin/host/hosttest"
+	"ockit/lib/plugin/protocol"
 )
 
 func TestMain(m *testing.M) {
@@ -49,6 +52,35 @@ func probe(api *goplugin.API) {
 		again := func(ctx context.Context, _ goplugin.Args) (any, error) { return api.CallBack(ctx, callback, "after") }
 		return object{"first": first, "again": goplugin.Func(again)}, err
 	})
+	method("exit", func(context.Context, goplugin.Args) (any, error) {
+		log.Fatal("the end")
+		return nil, os.ErrClosed
+	})
+	method("shout", func(context.Context, goplugin.Args) (any, error) {
+		return os.Stdout.Write(make([]byte, protocol.MaxMessageBytes+1))
+	})
+	method("spawn", func(context.Context, goplugin.Args) (any, error) {
+		child := exec.Command("sleep", "600")
+		err := child.Start()
+		return child.Process.Pid, err
+	})
+	if jsonrpc.Get(api.PluginConfig, "service") != nil {
+		step := func(name string) goplugin.Func {
+			return func(context.Context, goplugin.Args) (any, error) {
+				note(name)
+				return true, nil
+			}
+		}
+		api.Register("registerService", object{"id": "s", "start": step("service starts"), "stop": step("service stops")})
+	}
+	switch jsonrpc.Text(jsonrpc.Get(api.PluginConfig, "fault")) {
+	case "hang":
+		select {}
+	case "exit":
+		log.Fatal("no start")
+	case "nameless hook":
+		api.Register("registerHook", "command:new", nil)
+	}
 	method("ask", func(ctx context.Context, args goplugin.Args) (any, error) {
 		return api.Call(ctx, jsonrpc.Text(args[0]), 20)
 	})
@@ -72,6 +104,7 @@ func newHost(t *testing.T, opts host.Options) *host.Host {
 		opts.StateDir = t.TempDir()
 	}
 	h := host.New(opts)
+	h.RunServices(os.TempDir)
 	t.Cleanup(h.Close)
 	return h
 }

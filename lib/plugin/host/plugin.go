@@ -85,7 +85,8 @@ func (p *Plugin) PluginConfig() jsonrpc.Raw { return p.setup.PluginConfig }
 func (p *Plugin) StateDir() string { return p.setup.StateDir }
 
 // register learns what the plugin registers: from the cache, or else from a run that it ends again if it can.
-func (p *Plugin) register() error {
+// judge applies the rules to this plugin alone.
+func (p *Plugin) register(judge func(*report) *plugin.Plugin) error {
 	if cached := p.readCache(); cached != nil {
 		p.report.Store(cached)
 		return nil
@@ -93,12 +94,18 @@ func (p *Plugin) register() error {
 	pr := p.launch()
 	r, err := pr.register()
 	if err != nil {
+		pr.kill(err)
 		pr.stop()
 		return err
 	}
+	judged := judge(r)
+	if judged.Status == plugin.Failed {
+		pr.stop()
+		return errors.New(judged.Error)
+	}
 	p.report.Store(r)
 	p.writeCache(r)
-	if !r.Resident && !p.host.hasDuties(r) {
+	if judged.Status != plugin.Loaded || !r.Resident && !p.host.hasDuties(r) {
 		pr.stop()
 		return nil
 	}

@@ -5,7 +5,9 @@ const { readFileSync } = require("node:fs");
 const { stripTypeScriptTypes } = require("node:module");
 
 const NAMED_IMPORTS = /^(\s*import\s+(?:[\w$]+\s*,\s*)?)\{([^}]*)\}(\s*from\s*["'][^"']+["'])/gm;
-const COMMENTS = /^\s*\/\*[\s\S]*?\*\/|(?:^|\s)\/\/.*$/gm;
+const COMMENTS = /\/\*[\s\S]*?\*\/|\/\/.*$/gm;
+/** Those that start a line, and so are hardly inside a string. */
+const COMMENT_LINES = /^\s*\/\*[\s\S]*?\*\/|^\s*\/\/.*$/gm;
 /** What OpenClaw's loader gives a module although it is not CommonJS. */
 const COMMONJS_NAMES = {
   __dirname: "import.meta.dirname",
@@ -24,7 +26,7 @@ function importedNames(list) {
 
 /** Drops the imports that only types used, since there is nothing to link them to. Lines keep their numbers. @param {string} code */
 function withoutTypeImports(code) {
-  const body = code.replace(NAMED_IMPORTS, "").replace(/^\s*\/\*[\s\S]*?\*\/|^\s*\/\/.*$/gm, "");
+  const body = code.replace(NAMED_IMPORTS, "").replace(COMMENT_LINES, (text) => (text.includes("${") ? text : ""));
   const used = new Set(body.match(/[\p{ID_Continue}$]+/gu));
   return code.replace(NAMED_IMPORTS, (whole, head, list, tail) => {
     const kept = importedNames(list).filter(({ local }) => used.has(local));

@@ -1,0 +1,191 @@
+package host_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"ockit/lib/clitest"
+	"ockit/lib/plugin"
+	"ockit/lib/plugin/host"
+	"ockit/lib/plugin/host/hosttest"
+)
+
+// probeWith returns settings that give the probe a configuration.
+func probeWith(config string) string {
+	return `{"plugins": {"entries": {"probe": {"config": ` + config + `}}}}`
+}
+
+func pid(t *testing.T, h *host.Host, name string) (pid int) {
+	t.Helper()
+	clitest.Must(t, must(t, method(t, h, name)).Decode(&pid))
+	return pid
+}
+
+func gone(pid int) bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
+
+// states returns the id, state and error of each plugin.
+func states(h *host.Host) string {
+	var lines []string
+	for _, s := range h.Status() {
+		lines = append(lines, strings.TrimSpace(fmt.Sprint(s.ID, " ", s.State, " ", s.Error)))
+	}
+	return strings.Join(lines, "; ")
+}
+
+func TestWhatLoads(t *testing.T) {
+	t.Parallel()
+	a, b := hosttest.Folder(t, "probe", `{"id": "a", "kind": "memory"}`), hosttest.Folder(t, "probe", `{"id": "b", "kind": "memory"}`)
+	c := hosttest.Folder(t, "probe", `{"id": "c", "configSchema": {"properties": {"port": {"type": "integer"}, "name": {"pattern": "^[a-z]+$"}}}}`)
+	const noSlot = `a disabled memory slot set to "memory-core"; b disabled memory slot set to "memory-core"; `
+	for settings, want := range map[string]string{
+		`{}`:                                   noSlot + "c idle",
+		`{"enabled": false}`:                   "a disabled plugins disabled; b disabled plugins disabled; c disabled plugins disabled",
+		`{"allow": ["c"], "deny": ["a", "C"]}`: "a disabled blocked by denylist; b disabled not in allowlist; c disabled blocked by denylist",
+		`{"slots": {"memory": "b"}}`:           `a disabled memory slot set to "b"; b idle; c idle`,
+		`{"entries": {"c": {"config": {"port": "80"}}}}`: noSlot + `c error invalid config: port must be of type "integer"`,
+		`{"entries": {"c": {"config": {"name": "X"}}}}`:  noSlot + `c error invalid config: name must match "^[a-z]+$"`,
+	} {
+		h := newHost(t, host.Options{})
+		if load(t, h, `{"plugins": `+settings+`}`, a, b, c); states(h) != want {
+			t.Errorf("with %s:\n got %s\nwant %s", settings, states(h), want)
+		}
+	}
+}
+
+func TestDeniedPluginNeverRuns(t *testing.T) {
+	t.Parallel()
+	dir := hosttest.Folder(t, "probe", "")
+	if load(t, newHost(t, host.Options{}), `{"plugins": {"deny": ["probe"]}}`, dir); notes(dir, "starts") != 0 {
+		t.Error("it ran")
+	}
+}
+
+func TestFailedRegistrationIsRolledBack(t *testing.T) {
+	t.Parallel()
+	for fault, want := range map[string]string{"exit": "status 1", "nameless hook": "hook registration missing name", "hang": "did not register within"} {
+		opts := host.Options{}
+		if fault == "hang" {
+			opts.Patience = 100 * time.Millisecond
+		}
+		h := newHost(t, opts)
+		load(t, h, probeWith(`{"service": true, "fault": "`+fault+`"}`), hosttest.Folder(t, "probe", ""))
+		h.Start()
+		if got := states(h); !strings.HasPrefix(got, "probe error") || !strings.Contains(got, want) || len(h.Registrations("registerGatewayMethod")) > 0 {
+			t.Errorf("after %s: %s, with %d methods", fault, got, len(h.Registrations("registerGatewayMethod")))
+		}
+	}
+}
+
+func TestLoserOfASlotDoesNotRunOn(t *testing.T) {
+	t.Parallel()
+	h, dir := newHost(t, host.Options{}), hosttest.Folder(t, "probe", `{"kind": "memory"}`)
+	load(t, h, `{"plugins": {"slots": {"memory": "probe"}, "entries": {"probe": {"config": {"service": true}}}}}`, dir)
+	h.Start()
+	first := pid(t, h, "probe.pid")
+	load(t, h, probeWith(`{"service": true}`), dir)
+	if !gone(first) || notes(dir, "service stops") != 1 || notes(dir, "service starts") != 1 {
+		t.Errorf("gone: %v, with %d starts and %d stops", gone(first), notes(dir, "service starts"), notes(dir, "service stops"))
+	}
+}
+
+func TestCrashAndBackoff(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, host.Options{})
+	load(t, h, "", hosttest.Folder(t, "probe", ""), hosttest.Folder(t, "probe", `{"id": "other"}`))
+	other, orphan := pid(t, h, "other.pid"), pid(t, h, "probe.spawn")
+	_, err := method(t, h, "probe.exit").Call(t.Context())
+	if wantError(t, err, "the end"); !errors.Is(err, host.ErrUnavailable) || !gone(orphan) {
+		t.Errorf("got %v; its child is gone: %v", err, gone(orphan))
+	}
+	_, err = method(t, h, "probe.shout").Call(t.Context())
+	wantError(t, err, "a line of more than 32 MiB")
+	eventually(t, "it has to wait", func() bool {
+		_, _ = method(t, h, "probe.exit").Call(t.Context())
+		return h.Status()[0].State == host.Restarting
+	})
+	eventually(t, "it is back", func() bool {
+		_, err := method(t, h, "probe.pid").Call(t.Context())
+		return err == nil
+	})
+	if pid(t, h, "other.pid") != other {
+		t.Error("the other plugin was restarted")
+	}
+}
+
+func TestStuckProcessIsReplaced(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, host.Options{Patience: 5 * time.Second})
+	load(t, h, "", hosttest.Folder(t, "probe", ""))
+	first := pid(t, h, "probe.pid")
+	clitest.Must(t, syscall.Kill(first, syscall.SIGSTOP))
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	_, err := method(t, h, "probe.echo").Call(ctx, strings.Repeat("more than a pipe holds", 100_000))
+	wantError(t, err, "deadline")
+	eventually(t, "it is ended", func() bool {
+		return strings.Contains(states(h), "answered nothing") && h.Status()[0].State == host.Idle
+	})
+	if pid(t, h, "probe.pid") == first {
+		t.Error("it is the same process")
+	}
+}
+
+func TestServiceOutlivesACrash(t *testing.T) {
+	t.Parallel()
+	h, dir := newHost(t, host.Options{}), hosttest.Folder(t, "probe", "")
+	load(t, h, probeWith(`{"service": true}`), dir)
+	h.Start()
+	clitest.Must(t, syscall.Kill(pid(t, h, "probe.pid"), syscall.SIGKILL))
+	eventually(t, "it starts again unasked", func() bool { return notes(dir, "service starts") == 2 })
+	last, child := pid(t, h, "probe.pid"), pid(t, h, "probe.spawn")
+	if h.Close(); !gone(last) || !gone(child) || notes(dir, "service stops") != 1 {
+		t.Errorf("gone: %v and %v, after %d stops", gone(last), gone(child), notes(dir, "service stops"))
+	}
+}
+
+func TestReload(t *testing.T) {
+	t.Parallel()
+	h, dir, otherDir := newHost(t, host.Options{}), hosttest.Folder(t, "probe", `{"configSchema": {"type": "object"}}`), hosttest.Folder(t, "probe", `{"id": "other"}`)
+	load(t, h, probeWith(`{"service": true}`), dir, otherDir)
+	h.Start()
+	first, other := pid(t, h, "probe.pid"), pid(t, h, "other.pid")
+
+	for _, broken := range []string{`{"fault": "exit"}`, `{"fault": "nameless hook"}`, `[]`} {
+		load(t, h, probeWith(broken), dir, otherDir)
+		if s := h.Status()[0]; pid(t, h, "probe.pid") != first || !strings.Contains(fmt.Sprint(s.Problems), "keeping its last good form") {
+			t.Errorf("after %s: %+v", broken, s)
+		}
+	}
+	manifest := filepath.Join(dir, plugin.ManifestName)
+	good, err := os.ReadFile(manifest)
+	clitest.Must(t, errors.Join(err, os.WriteFile(manifest, good[1:], 0o600)))
+	if load(t, h, probeWith(`{"service": true}`), dir, otherDir); pid(t, h, "probe.pid") != first {
+		t.Error("a slip in its manifest replaced it")
+	}
+	clitest.Must(t, os.WriteFile(manifest, good, 0o600))
+
+	load(t, h, probeWith(`{"service": 2}`), dir, otherDir)
+	if pid(t, h, "probe.pid") == first || !gone(first) || notes(dir, "service starts") != 2 || notes(dir, "service stops") != 1 {
+		t.Errorf("after a change: %s, with %d starts and %d stops", states(h), notes(dir, "service starts"), notes(dir, "service stops"))
+	}
+	if pid(t, h, "other.pid") != other {
+		t.Error("the other plugin was restarted")
+	}
+}
+
+func TestDamagedCacheIsReplaced(t *testing.T) {
+	t.Parallel()
+	state, dir := t.TempDir(), hosttest.Folder(t, "probe", "")
+	load(t, newHost(t, host.Options{StateDir: state}), "", dir)
+	clitest.Must(t, os.Truncate(filepath.Join(state, "plugins/cache-v1/probe.full.json"), 40))
+	h := newHost(t, host.Options{StateDir: state})
+	load(t, h, "", dir)
+	wantJSON(t, must(t, method(t, h, "probe.echo"), 1), "[1]")
+}
