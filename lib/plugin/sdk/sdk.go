@@ -55,6 +55,9 @@ func (t *Table) Methods() []string { return strings.Fields(t.rows["methods"]) }
 // IsMethod reports whether api has a flat method of that name.
 func (t *Table) IsMethod(name string) bool { return t.has("methods", name) }
 
+// Hooks returns the names of the typed hooks.
+func (t *Table) Hooks() []string { return strings.Fields(t.rows["hooks"]) }
+
 // IsHook reports whether name is a typed hook.
 func (t *Table) IsHook(name string) bool { return t.has("hooks", name) }
 
