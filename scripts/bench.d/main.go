@@ -23,6 +23,7 @@ var suites = []suite{
 	{"search", searchSuite},
 	{"serve", serveSuite},
 	{"load", loadSuite},
+	{"plugins", pluginsSuite},
 	{"mcp", mcpSuite},
 	{"codemode", codemodeSuite},
 	{"inspect", inspectSuite},
