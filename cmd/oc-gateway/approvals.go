@@ -100,7 +100,7 @@ type approvalsWatchCmd struct {
 
 func (c *approvalsWatchCmd) Run() error {
 	if !cli.IsTerminal(os.Stdin) {
-		return cli.Hint(cli.Usagef("watch needs a terminal"), `a script can use "oc-gateway approvals --json" and "oc-gateway approvals allow ID"`)
+		return cli.Usagef(`watch needs a terminal; a script can use "approvals --json" and "approvals allow ID"`)
 	}
 	terminal := approval.NewTerminal(os.Stdin, os.Stderr)
 	ctx, cancel := context.WithCancelCause(context.Background())

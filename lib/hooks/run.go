@@ -60,7 +60,7 @@ func (r *Runner) RunOf(ctx context.Context, plugin string, hook Name, event, sco
 // outcome is what the handlers of a hook came to.
 type outcome struct {
 	sum     raw
-	decider *handler // the one that was terminal
+	decider *handler // the one that was terminal, or failed closed
 	asker   *handler // the one whose requireApproval counts
 }
 
@@ -80,7 +80,7 @@ func (r *Runner) fold(ctx context.Context, hook Name, handlers []*handler, event
 		if err != nil {
 			failure := &Failure{hook, h.plugin, err}
 			if failure.log(); rule.failClosed {
-				return out, failure
+				return outcome{decider: h}, failure
 			}
 			continue
 		}

@@ -25,16 +25,16 @@ type Approval struct {
 }
 
 // BeforeTool runs the trusted policies, and then the handlers of [BeforeToolCall]. The event has toolName and params.
-// A policy's params replace the arguments, and a hook's are laid over them. The error is that of Run.
+// A policy's params replace the arguments, and a hook's are laid over them. A handler that fails blocks the call.
+// An error means that ctx has ended.
 func (r *Runner) BeforeTool(ctx context.Context, event, scope any) (v Verdict, err error) {
 	call, within := encode(event), encode(scope)
 	for _, hook := range []Name{TrustedToolPolicy, BeforeToolCall} {
 		out, err := r.fold(ctx, hook, r.of(hook), call, within)
-		if err != nil {
+		if out.decider != nil {
+			return Verdict{BlockedBy: out.decider.plugin, Reason: out.reason(err != nil)}, nil
+		} else if err != nil {
 			return Verdict{}, err
-		}
-		if h := out.decider; h != nil {
-			return Verdict{BlockedBy: h.plugin, Reason: cmp.Or(jsonrpc.Text(jsonrpc.Get(out.sum, "blockReason")), h.defaultReason())}, nil
 		}
 		if params := jsonrpc.Get(out.sum, "params"); params != nil {
 			if hook == BeforeToolCall {
@@ -49,11 +49,18 @@ func (r *Runner) BeforeTool(ctx context.Context, event, scope any) (v Verdict, e
 	return v, nil
 }
 
-func (h *handler) defaultReason() string {
-	if h.Hook == TrustedToolPolicy {
-		return "blocked by " + cmp.Or(h.ID, h.plugin)
+// reason has OpenClaw's words, and none of a failure's, which are for the log.
+func (o outcome) reason(failed bool) string {
+	h, given := o.decider, jsonrpc.Text(jsonrpc.Get(o.sum, "blockReason"))
+	switch byPolicy := "blocked by " + cmp.Or(h.ID, h.plugin); {
+	case h.Hook == TrustedToolPolicy && failed:
+		return byPolicy + ": policy evaluation failed"
+	case h.Hook == TrustedToolPolicy:
+		return cmp.Or(given, byPolicy)
+	case failed:
+		return "Tool call blocked because before_tool_call hook failed"
 	}
-	return "Tool call blocked by plugin hook"
+	return cmp.Or(given, "Tool call blocked by plugin hook")
 }
 
 func overlay(under, over raw) raw {

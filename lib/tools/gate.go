@@ -67,10 +67,7 @@ func (c *call) before(ctx context.Context) ([]hooks.Approval, error) {
 	defer c.record.HooksMs.since(time.Now())
 	event, scope := c.describe()
 	verdict, err := c.gate.Hooks.BeforeTool(ctx, event, scope)
-	if failure, ok := errors.AsType[*hooks.Failure](err); ok {
-		c.record.BlockedBy = failure.Plugin
-		return nil, &Error{Type: Blocked, Message: "Tool call blocked because before_tool_call hook failed"}
-	} else if c.record.BlockedBy = verdict.BlockedBy; verdict.BlockedBy != "" {
+	if c.record.BlockedBy = verdict.BlockedBy; verdict.BlockedBy != "" {
 		return nil, &Error{Type: Blocked, Message: verdict.Reason}
 	}
 	if verdict.Params != nil {

@@ -18,12 +18,12 @@ type passport struct {
 }
 
 // onBehalf returns a context whose exec or wait is made for the identity of ctx. A cell keeps the identity
-// of its exec, and only a later call of the same session, requester and limits can wait for it.
+// of its exec, and only a later call of the same session, requester and tools can wait for it.
 func onBehalf(ctx context.Context) context.Context {
 	id := tools.IdentityOf(ctx)
 	whole := passport{id, id.Only, id.Unattended}
 	lasting := whole
-	lasting.RunID, lasting.ToolCallID = "", ""
+	lasting.RunID, lasting.ToolCallID, lasting.Unattended = "", "", false
 	return mcp.For(ctx, mcp.Caller{Scope: jscompat.Hash(jsonrpc.Encode(lasting)), Identity: jsonrpc.Encode(whole)})
 }
 
