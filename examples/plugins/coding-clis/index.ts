@@ -57,10 +57,10 @@ export default definePluginEntry({
       },
     });
 
+    // Gemini CLI reads system settings only from a path that root owns, so this gives it none of the gateway's tools.
+    // As an ACP agent ("gemini --acp") it has them all.
     api.registerCliBackend({
       id: "gemini",
-      bundleMcp: true,
-      bundleMcpMode: "gemini-system-settings",
       ownsNativeCompaction: true,
       nativeToolMode: "always-on",
       config: {

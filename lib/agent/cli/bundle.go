@@ -24,6 +24,7 @@ func (l *launch) bundle(bridge *program.Bridge) (err error) {
 	switch mode := cmp.Or(l.backend.BundleMCPMode, "claude-config-file"); mode {
 	case "claude-config-file":
 		var path string
+		server = jsonrpc.Set(server, jsonrpc.Raw("true"), "alwaysLoad") // or the model would have to search for our tools
 		path, err = l.stage("mcp.json", jsonrpc.Set(nil, server, "mcpServers", program.ServerName))
 		// The option takes several files, so a flag must follow it. That one also keeps out any other server.
 		l.args = append(withoutMCPConfig(l.args), "--mcp-config", path, "--strict-mcp-config")

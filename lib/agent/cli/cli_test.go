@@ -106,6 +106,10 @@ func backends(api *goplugin.API) {
 	register("argless", nil, object{
 		"nativeToolMode": "selectable", "toolAvailabilityEnforcement": "execution-args", "resolveExecutionArgs": function(func(jsonrpc.Raw) any { return nil }),
 	})
+	register("settings", object{
+		"command": "sh", "args": []string{"-c", `cat "$GEMINI_CLI_SYSTEM_SETTINGS_PATH"`}, "output": "text",
+		"env": object{"GEMINI_CLI_SYSTEM_SETTINGS_PATH": "testdata/gemini.json"},
+	}, object{"bundleMcp": true, "bundleMcpMode": "gemini-system-settings"})
 	printer := func(output string) object {
 		return object{"command": "cat", "args": []string{"printed"}, "input": "stdin", "output": output}
 	}
@@ -197,6 +201,11 @@ func TestRestrictionFailsClosed(t *testing.T) {
 		a.Aside, a.Tools = true, nil
 		has(t, id+": "+r.answer(id, a), want[1])
 	}
+}
+
+func TestGeminiKeepsItsOtherSettings(t *testing.T) {
+	r := newRig(t)
+	has(t, r.answer("settings", r.attempt("hello")), `"run_shell_command"`, `"allowed":["openclaw"]`, `"Bearer ${OPENCLAW_MCP_TOKEN}"`)
 }
 
 func TestWatchdog(t *testing.T) {

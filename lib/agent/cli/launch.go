@@ -40,7 +40,8 @@ type launch struct {
 	execution execution
 	system    string
 
-	scratch string // a private folder, for as long as the program runs
+	scratch string          // a private folder, for as long as the program runs
+	bridge  *program.Bridge // nil without bundleMcp
 	args    []string
 	stdin   string
 }
@@ -56,13 +57,12 @@ func (l launch) run(ctx context.Context, binding string) (_ session.Message, err
 		l.args, l.Output = withSession(l.ResumeArgs, binding), cmp.Or(l.ResumeOutput, l.Output)
 	}
 	if l.backend.BundleMCP {
-		bridge, err := program.Listen(l.attempt.Tools)
-		if err != nil {
+		if l.bridge, err = program.Listen(l.attempt.Tools); err != nil {
 			return session.Message{}, err
 		}
-		defer bridge.Close()
-		defer bridge.Grant(ctx, l.attempt.Host)()
-		if err := l.bundle(bridge); err != nil {
+		defer l.bridge.Close()
+		defer l.bridge.Grant(ctx, l.attempt.Host)()
+		if err := l.bundle(l.bridge); err != nil {
 			return session.Message{}, err
 		}
 	}
@@ -201,6 +201,9 @@ func (l *launch) execute(ctx context.Context, command proc.Command, out *output)
 		return session.Message{}, program.Ended(l.Command, result.Exit, cmp.Or(out.failure, result.StderrTail, out.text()))
 	} else if !out.understood {
 		return session.Message{}, fmt.Errorf("%s printed no answer in the form %q", l.Command, l.Output)
+	}
+	if l.bridge != nil && !l.bridge.Used() && len(l.attempt.Tools) > 0 {
+		log.Printf("%s answered without having asked for our tools; its stderr: %.600q", l.Command, result.StderrTail)
 	}
 	answer := session.NewMessage(session.Assistant, out.text())
 	answer.Usage = out.usage

@@ -39,8 +39,18 @@ type Request struct {
 
 // Message is an entry of a request.
 type Message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+	Role, Content string
+}
+
+// UnmarshalJSON joins a content that comes in parts.
+func (m *Message) UnmarshalJSON(data []byte) error {
+	content := jsonrpc.Get(data, "content")
+	texts := []string{jsonrpc.Text(content)}
+	for part := range jsonrpc.Elements(content) {
+		texts = append(texts, jsonrpc.Text(jsonrpc.Get(part, "text")))
+	}
+	m.Role, m.Content = jsonrpc.Text(jsonrpc.Get(data, "role")), strings.Join(texts, "")
+	return nil
 }
 
 // Last returns the content of the last message: the user's, or the result of a tool.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"ockit/lib/agent/backend"
@@ -34,6 +35,7 @@ type Bridge struct {
 	tools   []mcp.Tool
 	server  *http.Server
 	handler *streamable.Handler
+	used    atomic.Bool
 
 	mu    sync.Mutex
 	grant *grant // nil between turns
@@ -53,7 +55,7 @@ func Listen(offered []mcp.Tool) (*Bridge, error) {
 		return nil, err
 	}
 	b := &Bridge{URL: "http://" + listener.Addr().String() + "/mcp", Token: rand.Text(), tools: offered}
-	server := mcp.Server{Info: tools.Self(), Tools: func(context.Context) ([]mcp.Tool, error) { return offered, nil }, Call: b.call}
+	server := mcp.Server{Info: tools.Self(), Tools: b.list, Call: b.call}
 	b.handler = streamable.New(streamable.Options{Dial: era.Bridge(server.Dial)})
 	b.server = &http.Server{Handler: streamable.Access{Token: b.Token}.Wrap(b.handler), ReadHeaderTimeout: time.Minute}
 	go b.server.Serve(listener) //nolint:errcheck // it only ever says that it was closed
@@ -86,6 +88,14 @@ func (b *Bridge) enter() *grant {
 		b.grant.calls.Add(1)
 	}
 	return b.grant
+}
+
+// Used reports whether the program has asked for the list of tools.
+func (b *Bridge) Used() bool { return b.used.Load() }
+
+func (b *Bridge) list(context.Context) ([]mcp.Tool, error) {
+	b.used.Store(true)
+	return b.tools, nil
 }
 
 func (b *Bridge) call(asked context.Context, call mcp.ToolCall) (any, error) {
