@@ -23,6 +23,7 @@ var suites = []suite{
 	{"search", searchSuite},
 	{"serve", serveSuite},
 	{"load", loadSuite},
+	{"agent", agentSuite},
 	{"plugins", pluginsSuite},
 	{"mcp", mcpSuite},
 	{"codemode", codemodeSuite},

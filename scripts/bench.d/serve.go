@@ -42,14 +42,19 @@ func serveSuite(dir string) error {
 	if err != nil {
 		return err
 	}
-	header(fmt.Sprintf("Work, on %d notes", serveNotes), "ockit", "OpenClaw", "Times faster or smaller")
-	for i, t := range ours.times {
+	ours.printBeside(theirs, fmt.Sprintf("Work, on %d notes", serveNotes))
+	return nil
+}
+
+// printBeside prints our figures and the real Gateway's.
+func (f *serveFigures) printBeside(theirs serveFigures, title string) {
+	header(title, "ockit", "OpenClaw", "Times faster or smaller")
+	for i, t := range f.times {
 		row(t.work, ms(t.wall), ms(theirs.times[i].wall), ratio(theirs.times[i].wall, t.wall))
 	}
-	for i, f := range ours.footprints {
-		row(f.state, f.String(), theirs.footprints[i].String(), ratio(theirs.footprints[i].rss, f.rss))
+	for i, size := range f.footprints {
+		row(size.state, size.String(), theirs.footprints[i].String(), ratio(theirs.footprints[i].rss, size.rss))
 	}
-	return nil
 }
 
 // measureGateway leaves out the very first start, which makes the state and warms the caches.
