@@ -17,9 +17,8 @@ var timer = sync.OnceValue(func() *time.Timer { return time.AfterFunc(quietTime,
 // Worked says that the start, or some work, has ended. Release follows once there has been no more for a while.
 func Worked() { timer().Reset(quietTime) }
 
-// Release returns free memory to the system, and lets go of the code that has run so far.
+// Release returns free memory to the system.
 func Release() {
 	runtime.GC() // pooled buffers outlive one collection
 	debug.FreeOSMemory()
-	unmapCode()
 }

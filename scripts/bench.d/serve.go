@@ -121,7 +121,7 @@ func noteArgs(n int) string {
 	return fmt.Sprintf(`{"path":"memory/topic-%02d/note-%05d.md"}`, n%serveNotes/100, n%serveNotes)
 }
 
-// weigh takes the memory now and after a rest, since ours gives much of it back then.
+// weigh takes the memory now and after a rest, when free memory has gone back to the system.
 func (f *serveFigures) weigh(g *gateway, now, rested string) {
 	own := func(state string) footprint {
 		return footprint{"RSS of the gateway's own process: " + state, resident(g.pid), 1}
