@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"slices"
-	"time"
 
 	"ockit/lib/auth"
 	"ockit/lib/config"
@@ -15,8 +14,6 @@ const (
 	// eventToolCall goes only to the operators that connected with capToolCalls, since there is one for each call.
 	eventToolCall = "tools.called"
 	capToolCalls  = "tool-calls"
-	// observerGrace is how long the observers of the last calls may delay a stop.
-	observerGrace = 2 * time.Second
 )
 
 // gatewayScope is the context of gateway_start and gateway_stop.
@@ -40,9 +37,7 @@ func (g *Gateway) hookFeature(*config.Config) (feature, error) {
 			runner.Notify(ctx, hooks.GatewayStart, gatewayScope{Port: g.Bound.Port()}, scope())
 		},
 		close: func() {
-			grace, cancel := context.WithTimeout(context.Background(), observerGrace)
-			defer cancel()
-			if runner.Close(grace); started {
+			if runner.Close(); started {
 				runner.Notify(context.Background(), hooks.GatewayStop, stopEvent{"gateway stopping"}, scope())
 			}
 		},

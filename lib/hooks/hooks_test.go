@@ -205,9 +205,10 @@ func TestAStuckObserverCostsTheOthersNothing(t *testing.T) {
 		if stuck := r.of(AfterToolCall)[0].posted.Load(); stuck != maxPosted || heard.Load() != 2*maxPosted {
 			t.Errorf("%d stuck, %d heard", stuck, heard.Load())
 		}
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		r.Close(ctx)
+		start := time.Now()
+		if r.Close(); time.Since(start) != shortGrace {
+			t.Errorf("closed after %v", time.Since(start))
+		}
 	})
 }
 

@@ -140,7 +140,7 @@ func (r *Runner) Notify(ctx context.Context, hook Name, event, scope any) {
 // Post is Notify without the wait. The handlers get the values of ctx, and outlive it until Close.
 func (r *Runner) Post(ctx context.Context, hook Name, event, scope any) {
 	r.each(hook, event, scope, func(h *handler, event, scope raw) {
-		r.posts.start(ctx, h, func(ctx context.Context) { r.observe(ctx, h, event, scope) })
+		r.background(ctx, h, func(ctx context.Context) { r.observe(ctx, h, event, scope) })
 	})
 }
 

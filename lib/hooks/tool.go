@@ -73,7 +73,7 @@ func overlay(under, over raw) raw {
 // Resolve tells the handler that asked for an approval how it ended. It does not wait.
 func (r *Runner) Resolve(ctx context.Context, a Approval, decision string) {
 	if h := a.from; h.Resolved != nil {
-		r.posts.start(ctx, h, func(ctx context.Context) {
+		r.background(ctx, h, func(ctx context.Context) {
 			if err := h.Resolved(ctx, a.Request, decision); err != nil {
 				(&Failure{h.Hook, h.plugin, err}).log()
 			}

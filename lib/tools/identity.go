@@ -16,7 +16,7 @@ type Identity struct {
 	RunID      string    `json:"runId,omitzero"`
 	ToolCallID string    `json:"toolCallId,omitzero"` // made up for a call that has none
 	Requester  Requester `json:"requester,omitzero"`
-	// Door is how the call came in: "http", "rpc", "mcp", "agent", "plugin" or "cell".
+	// Door is how the call came in: "http", "rpc", "mcp", "agent" or "cell".
 	Door string `json:"-"`
 	// Only narrows the policy: a tool must be in each of these lists of names, groups and patterns.
 	Only [][]string `json:"-"`

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"ockit/lib/auth"
 	"ockit/lib/clitest"
@@ -47,6 +48,14 @@ func guard(api *goplugin.API) {
 			return nil, nil //nolint:nilnil // undefined
 		}))
 	}
+	api.Register("on", "agent_end", goplugin.Func(func(ctx context.Context, _ goplugin.Args) (any, error) {
+		select {
+		case <-time.After(300 * time.Millisecond):
+			note("saved the conversation")
+		case <-ctx.Done():
+		}
+		return nil, nil //nolint:nilnil // undefined
+	}))
 	api.Register("on", "before_prompt_build", goplugin.Func(func(context.Context, goplugin.Args) (any, error) {
 		return map[string]any{"toolsAllow": []string{"exec", "echo"}}, nil
 	}))

@@ -31,3 +31,12 @@ func TestATurnsLimitsBindItsCellsIfTheOperatorGrantsThem(t *testing.T) {
 		s.has(fmt.Sprint(clitest.Read(t, s.Root+"/ws")), c.want)
 	}
 }
+
+func TestACommandWaitsForItsObservers(t *testing.T) {
+	model := modeltest.Start(modeltest.Echo)
+	t.Cleanup(model.Close)
+	s := start(t, "", nil)
+	s.Stop()
+	s.Write(clitest.Files{"openclaw.json": s.config(model.Config(100000, ""), "allowConversationAccess: true")})
+	s.has(fmt.Sprintln(s.Run("agent", "hello", "--workspace", "ws")), "echo: ", "saved the conversation")
+}

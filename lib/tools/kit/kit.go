@@ -127,6 +127,7 @@ func (k *Kit) NodesChanged() {
 
 // Close ends every session, watch and child, and waits until they are gone.
 func (k *Kit) Close() error {
+	k.Hooks().Close() // while the plugins can still finish
 	k.closePlugins()
 	k.mu.Lock()
 	if !k.closed {

@@ -188,7 +188,8 @@ func TestRotationSparesACallAndRevocationEndsOne(t *testing.T) {
 	} {
 		held := make(chan string)
 		go func() { held <- s.call(as("alice", "group"), "hold", "{}") }()
-		release := sync.OnceFunc(func(c chan struct{}) func() { return func() { close(c) } }(<-s.held))
+		holding := <-s.held
+		release := sync.OnceFunc(func() { close(holding) })
 		s.give("alice", step.token)
 		s.recheck(t, "alice")
 		if s.want(t, "alice", step.next); step.token != "" {
