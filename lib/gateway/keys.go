@@ -10,12 +10,13 @@ import (
 
 // agentKeys are the keys of one agent that we act on.
 const agentKeys = `id default heartbeat agentDir workspace tools skills memory bootstrapMaxChars bootstrapTotalMaxChars userTimezone
-	model models modelPolicy runtime thinkingDefault timeoutSeconds compaction`
+	model models modelPolicy runtime thinkingDefault timeoutSeconds compaction.enabled compaction.model compaction.keepRecentTokens
+	compaction.memoryFlush.enabled compaction.memoryFlush.model compaction.memoryFlush.softThresholdTokens`
 
 // actedOn lists the keys that we act on, with all that is below them. "*" is any one name.
 const actedOn = `$schema meta cron.enabled cron.skipMissedJobs cron.sessionRetention env.vars mcp.servers memory skills security.installPolicy hooks.internal
 	plugins.enabled plugins.allow plugins.deny plugins.load.paths plugins.slots plugins.entries
-	tools.profile tools.allow tools.alsoAllow tools.deny tools.codeMode agents.list models.providers
+	tools.profile tools.allow tools.alsoAllow tools.deny tools.codeMode agents.list models.providers acp.enabled acp.allowedAgents
 	gateway.port gateway.bind gateway.customBindHost gateway.publicOrigin gateway.controlUi.allowedOrigins gateway.reload.mode
 	gateway.auth.mode gateway.auth.token gateway.auth.password gateway.auth.rateLimit
 	gateway.tls.enabled gateway.tls.certPath gateway.tls.keyPath gateway.tools.deny
@@ -28,7 +29,7 @@ func UnusedKeys(cfg *config.Config) []string {
 		patterns = append(patterns, strings.Split(key, "."))
 	}
 	for key := range strings.FieldsSeq(agentKeys) {
-		patterns = append(patterns, []string{"agents", "defaults", key}, []string{"agents", "entries", "*", key})
+		patterns = append(patterns, strings.Split("agents.defaults."+key, "."), strings.Split("agents.entries.*."+key, "."))
 	}
 	root, _ := cfg.Lookup("")
 	return unused("", root, patterns)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"strings"
 
 	"ockit/lib/config"
@@ -107,68 +106,37 @@ func (d destination) over(base destination) destination {
 	return destination{base.BaseURL, d.APIKey, headers}
 }
 
-// builtin returns the URL, the variable that holds the key, and the default model of a well-known provider.
-func builtin(provider string) (baseURL, keyVar, model string) {
+// defaultModel returns the embedding model of a well-known provider, or "".
+func defaultModel(provider string) string {
 	switch provider {
 	case "openai":
-		return "https://api.openai.com/v1", "OPENAI_API_KEY", "text-embedding-3-small"
+		return "text-embedding-3-small"
 	case "mistral":
-		return "https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-embed"
+		return "mistral-embed"
 	case "ollama":
-		return "http://127.0.0.1:11434", "OLLAMA_API_KEY", "nomic-embed-text"
+		return "nomic-embed-text"
 	}
-	return "", "", ""
+	return ""
 }
 
 func (k searchKeys) endpoint(cfg *config.Config) (*embed.Endpoint, error) {
-	var file struct {
-		Models struct {
-			Providers map[string]struct {
-				destination
-				API string `json:"api"`
-			} `json:"providers"`
-		} `json:"models"`
-	}
-	if err := cfg.Decode(&file); err != nil {
+	p, err := cfg.Provider(k.Provider)
+	if err != nil {
 		return nil, err
 	}
-	entry := file.Models.Providers[k.Provider]
-	baseURL, keyVar, model := builtin(k.Provider)
-	// The variable holds the provider's key, wherever its entry says that the provider is.
-	own := entry.over(destination{BaseURL: cmp.Or(entry.BaseURL, baseURL), APIKey: cfg.Getenv(keyVar)})
-	d := k.Remote.over(own)
+	d := k.Remote.over(destination{p.BaseURL, p.APIKey, p.Headers})
+	p.BaseURL, p.APIKey, p.Headers = d.BaseURL, d.APIKey, d.Headers
 	e := &embed.Endpoint{
-		Provider: k.Provider, Model: cmp.Or(k.Model, model), BaseURL: strings.TrimRight(d.BaseURL, "/"),
+		Provider: k.Provider, Model: cmp.Or(k.Model, defaultModel(k.Provider)), BaseURL: p.Root(),
 		Dimensions: k.Dimensions, QueryInputType: k.QueryInputType, DocumentInputType: k.DocumentInputType,
 	}
-	if u, err := url.Parse(e.BaseURL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if e.BaseURL == "" {
 		return nil, errors.New("set memory.search.remote.baseUrl to the http or https URL of an OpenAI-compatible endpoint")
 	} else if e.Model == "" {
 		return nil, errors.New("set memory.search.model")
 	}
-	if cmp.Or(entry.API, k.Provider) == "ollama" {
-		e.BaseURL = strings.TrimSuffix(e.BaseURL, "/v1") + "/v1"
-	}
-	if err := d.authorize(e); err != nil {
+	if e.APIKey, e.Headers, err = p.Credentials(); err != nil {
 		return nil, err
-	} else if e.BaseURL == baseURL && e.APIKey == "" {
-		return nil, fmt.Errorf("set %s", keyVar)
 	}
 	return e, nil
-}
-
-// authorize gives e the key and the headers.
-func (d destination) authorize(e *embed.Endpoint) error {
-	errSecret := errors.New(`write the key and the headers as text, such as "${VARIABLE}"`)
-	var ok bool
-	if e.APIKey, ok = d.APIKey.(string); !ok && d.APIKey != nil {
-		return errSecret
-	}
-	e.Headers = map[string]string{}
-	for name, value := range d.Headers {
-		if e.Headers[name], ok = value.(string); !ok {
-			return errSecret
-		}
-	}
-	return nil
 }

@@ -11,23 +11,24 @@ import (
 )
 
 const (
-	// agentConfig keeps the real Gateway off the network, and from turns of its own. Both sides read it.
-	agentConfig = `{gateway: {mode: "local", auth: {mode: "token", token: "bench"}}, update: {checkOnStart: false},
-		discovery: {mdns: {mode: "off"}}, memory: {search: {provider: "none"}},
+	// agentConfig keeps the real Gateway off the network, and from turns of its own, and has it offer
+	// memory_get directly. Both sides read it.
+	agentConfig = `{gateway: {mode: "local", bind: "loopback", auth: {mode: "token", token: "bench"}}, update: {checkOnStart: false},
+		discovery: {mdns: {mode: "off"}}, memory: {search: {provider: "none"}}, tools: {toolSearch: false},
 		models: {catalogRefresh: {enabled: false}, providers: {test: {baseUrl: "%s/v1", api: "openai-completions", apiKey: "bench",
 			models: [{id: "model", name: "Model", contextWindow: 200000}]}}},
 		agents: {defaults: {workspace: %q, model: "test/model", heartbeat: {every: "0m"}}}}`
 	// A long conversation has this many exchanges of longWords words: about 50,000 tokens.
-	longTurns = 20
-	longWords = 2000
+	longTurns = 5
+	longWords = 8000
 )
 
 // instantModel calls memory_get if it is asked to, and otherwise answers at once.
 func instantModel(r *modeltest.Request) modeltest.Reply {
 	for _, m := range slices.Backward(r.Messages) { // the real Gateway may add a message of its own after the user's
 		switch {
-		case m.Role == "tool" && strings.Contains(m.Content, "green"):
-			return modeltest.Say("It is green.")
+		case m.Role == "tool":
+			return modeltest.Say(strings.Join(strings.Fields(m.Content), " "))
 		case m.Role == "user" && strings.Contains(m.Content, "Read the note."):
 			return modeltest.Call("memory_get", `{"path":"memory/kettle.md"}`)
 		case m.Role != "user":
