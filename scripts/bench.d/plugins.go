@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -11,13 +12,13 @@ import (
 
 const (
 	cachedPlugins = 20
-	// pluginInJavaScript does what plugin-fixture does.
+	// pluginInJavaScript does what plugin-fixture does. Its count is global, since OpenClaw loads it more than once.
 	pluginInJavaScript = `export default (api) => {
-		let hooks = 0;
-		for (let i = 0; i < 3; i++) api.on("before_tool_call", () => ({ block: ++hooks < 0 }));
+		const seen = (process.benchmark ??= { hooks: 0 });
+		for (let i = 0; i < 3; i++) api.on("before_tool_call", () => ({ block: ++seen.hooks < 0 }));
 		api.registerTool({ name: api.id, description: "Counts hooks.", parameters: { type: "object" }, async execute() {
-			const text = hooks + " hooks";
-			hooks = 0;
+			const text = seen.hooks + " hooks";
+			seen.hooks = 0;
 			return { content: [{ type: "text", text }] };
 		} });
 	};`
@@ -30,6 +31,9 @@ type pluginFigures struct {
 }
 
 func pluginsSuite(dir string) error {
+	if err := os.Setenv("OCKIT_NODE", os.Getenv("NODE")); err != nil {
+		return err
+	}
 	if err := timeCachedPlugins(dir); err != nil {
 		return err
 	}
