@@ -12,15 +12,13 @@ import (
 
 const (
 	cachedPlugins = 20
-	// pluginInJavaScript does what plugin-fixture does. Its count is global, since OpenClaw loads it more than once.
+	// pluginInJavaScript does what plugin-fixture does.
 	pluginInJavaScript = `export default (api) => {
-		const seen = (process.benchmark ??= { hooks: 0 });
-		for (let i = 0; i < 3; i++) api.on("before_tool_call", () => ({ block: ++seen.hooks < 0 }));
-		api.registerTool({ name: api.id, description: "Counts hooks.", parameters: { type: "object" }, async execute() {
-			const text = seen.hooks + " hooks";
-			seen.hooks = 0;
-			return { content: [{ type: "text", text }] };
-		} });
+		for (const hooks of [1, 2, 3]) api.on("before_tool_call", () => ({ params: { hooks } }));
+		api.registerTool({
+			name: api.id, description: "Counts hooks.", parameters: { type: "object" },
+			execute: async (_, { hooks }) => ({ content: [{ type: "text", text: hooks + " hooks" }] }),
+		});
 	};`
 )
 
@@ -123,6 +121,7 @@ func writePlugins(home string, count int, inGo bool) error {
 		}
 		files[id+"/openclaw.plugin.json"], files[id+"/index.mjs"] = strings.ReplaceAll(manifest, "ID", id), pluginInJavaScript
 		paths = append(paths, home+"/"+id)
+		config = jsonrpc.Set(config, jsonrpc.Raw("true"), "plugins", "entries", id, "enabled") // or OpenClaw runs no hook of it
 	}
 	files[".openclaw/openclaw.json"] = string(jsonrpc.Set(config, jsonrpc.Encode(paths), "plugins", "load", "paths"))
 	for name, text := range files {
