@@ -120,8 +120,15 @@ func pluginMethod(r host.Registration) handler {
 		work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 		go func() {
 			defer abandon()
-			if result, err := r.Args.At(1).Func().Call(work, request); err != nil || result.JSON != nil {
+			result, err := r.Args.At(1).Func().Call(work, request)
+			if err != nil || result.JSON != nil {
 				answer(pluginAnswer{result.JSON, err})
+				return
+			}
+			select { // it may yet respond
+			case <-result.Life().Done():
+				answer(pluginAnswer{err: context.Cause(result.Life())})
+			case <-ctx.Done():
 			}
 		}()
 		select {

@@ -19,10 +19,10 @@ func TestPluginSeesNoSecretOfOthers(t *testing.T) {
 		"channels": {"mine": {"botToken": "mine3"}, "slack": {"room": "SECRET5"}},
 		"models": {"providers": {"mine": {"apiKey": "mine4"}, "openai": {"apiKey": "SECRET6", "headers": {"X": "SECRET7"}, "maxTokens": 4343}}},
 		"mcp": {"servers": {"s": {"url": "https://example.com/?key=SECRET8"}}},
-		"skills": {"entries": {"s": {"env": {"K": "SECRET9"}}}}, "env": {"vars": {"K": "SECRET10"}}, "hooks": {"token": "SECRET11"}
+		"skills": {"entries": {"s": {"env": {"K": "SECRET9"}}}}, "env": {"vars": {"OPENCLAW_GATEWAY_TOKEN": "SECRET10", "K": "mine5"}}, "hooks": {"token": "SECRET11"}
 	}`, hosttest.Folder(t, "probe", `{"channels": ["mine"], "providers": ["mine"]}`))
 	seen := string(must(t, method(t, h, "probe.setup")).JSON)
-	for _, part := range []string{"mine1", "mine2", "mine3", "mine4", "4242", "4343"} {
+	for _, part := range []string{"mine1", "mine2", "mine3", "mine4", "K=mine5", "4242", "4343"} {
 		if !strings.Contains(seen, part) {
 			t.Errorf("the plugin does not see %s", part)
 		}

@@ -83,6 +83,17 @@ func TestFailedRegistrationIsRolledBack(t *testing.T) {
 	}
 }
 
+func TestCachedPluginThatNoLongerRegistersKeepsItsPlace(t *testing.T) {
+	t.Parallel()
+	h, dir := newHost(t, host.Options{}), hosttest.Folder(t, "probe", "")
+	load(t, h, "", dir)
+	clitest.Write(t, dir, clitest.Files{"fault": "nameless hook"})
+	_, err := method(t, h, "probe.echo").Call(t.Context())
+	wantError(t, err, "hook registration missing name")
+	clitest.Must(t, os.Remove(filepath.Join(dir, "fault")))
+	wantJSON(t, must(t, method(t, h, "probe.echo"), 1), "[1]")
+}
+
 func TestLoserOfASlotDoesNotRunOn(t *testing.T) {
 	t.Parallel()
 	h, dir := newHost(t, host.Options{}), hosttest.Folder(t, "probe", `{"kind": "memory"}`)

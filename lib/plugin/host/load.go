@@ -114,11 +114,7 @@ func (h *Host) open(cfg *config.Config, settings *plugin.Settings, found *plugin
 		return member{found: found, running: old.running}
 	}
 	if err == nil {
-		err = p.register(func(r *report) *plugin.Plugin {
-			trial := found.Clone()
-			registry.Register(trial, r.outcome())
-			return trial
-		})
+		err = p.register()
 	}
 	if err == nil {
 		return member{found: found, running: p}

@@ -73,7 +73,8 @@ func probe(api *goplugin.API) {
 		}
 		api.Register("registerService", object{"id": "s", "start": step("service starts"), "stop": step("service stops")})
 	}
-	switch jsonrpc.Text(jsonrpc.Get(api.PluginConfig, "fault")) {
+	fault, _ := os.ReadFile("fault")
+	switch string(fault) + jsonrpc.Text(jsonrpc.Get(api.PluginConfig, "fault")) {
 	case "hang":
 		select {}
 	case "exit":

@@ -31,6 +31,13 @@ type output struct {
 
 // Write takes stderr.
 func (o *output) Write(data []byte) (int, error) {
+	if dropping := o.take(data); dropping {
+		time.Sleep(time.Millisecond) // so that a flood costs the plugin time, and not us
+	}
+	return len(data), nil
+}
+
+func (o *output) take(data []byte) (dropping bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for part := range bytes.Lines(data) {
@@ -40,7 +47,7 @@ func (o *output) Write(data []byte) (int, error) {
 			o.partial = o.partial[:0]
 		}
 	}
-	return len(data), nil
+	return o.lines > maxLines || len(o.partial) == maxLineBytes
 }
 
 // junk takes a line of stdout that is not a message.

@@ -36,13 +36,15 @@ type Plugin struct {
 	Bundled  bool
 	Manifest *plugin.Manifest
 
-	host   *Host
-	setup  protocol.Setup
-	env    []string
-	key    string // a digest of all that the plugin is told
-	report atomic.Pointer[report]
-	life   context.Context
-	end    context.CancelFunc
+	host     *Host
+	found    *plugin.Plugin
+	settings *plugin.Settings
+	setup    protocol.Setup
+	env      []string
+	key      string // a digest of all that the plugin is told
+	report   atomic.Pointer[report]
+	life     context.Context
+	end      context.CancelFunc
 
 	mu           sync.Mutex
 	latest       *process
@@ -64,13 +66,14 @@ func (h *Host) newPlugin(cfg *config.Config, settings *plugin.Settings, found *p
 	if err != nil {
 		return nil, err
 	}
-	p := &Plugin{ID: found.ID, Root: found.Root, Bundled: found.Origin == plugin.Bundled, Manifest: m, host: h, env: environ(cfg)}
+	p := &Plugin{ID: found.ID, Root: found.Root, Bundled: found.Origin == plugin.Bundled, Manifest: m}
+	p.host, p.found, p.settings, p.env = h, found, settings, environ(cfg)
 	p.setup = protocol.Setup{
 		Protocol: protocol.Version, ID: p.ID, Name: cmp.Or(m.Name, p.ID), Version: m.Version, Description: m.Description,
 		Source: found.Entry, RootDir: p.Root, Mode: string(h.opts.Mode), Config: visible(cfg, found), PluginConfig: own,
 		StateDir: h.dir("data"), HostVersion: sdk.Embedded().Version(),
 	}
-	p.key = jscompat.Hash(append(jsonrpc.Encode(p.setup), bridgeDigest()...))
+	p.key = jscompat.Hash(fmt.Append(jsonrpc.Encode(p.setup), bridgeDigest(), cfg.Vars()))
 	p.life, p.end = context.WithCancel(context.Background())
 	return p, nil
 }
@@ -85,27 +88,20 @@ func (p *Plugin) PluginConfig() jsonrpc.Raw { return p.setup.PluginConfig }
 func (p *Plugin) StateDir() string { return p.setup.StateDir }
 
 // register learns what the plugin registers: from the cache, or else from a run that it ends again if it can.
-// judge applies the rules to this plugin alone.
-func (p *Plugin) register(judge func(*report) *plugin.Plugin) error {
+func (p *Plugin) register() error {
 	if cached := p.readCache(); cached != nil {
 		p.report.Store(cached)
 		return nil
 	}
 	pr := p.launch()
-	r, err := pr.register()
+	r, loads, err := p.examine(pr)
 	if err != nil {
-		pr.kill(err)
 		pr.stop()
 		return err
 	}
-	judged := judge(r)
-	if judged.Status == plugin.Failed {
-		pr.stop()
-		return errors.New(judged.Error)
-	}
 	p.report.Store(r)
 	p.writeCache(r)
-	if judged.Status != plugin.Loaded || !r.Resident && !p.host.hasDuties(r) {
+	if !loads || !r.Resident && !p.host.hasDuties(r) {
 		pr.stop()
 		return nil
 	}
@@ -114,6 +110,22 @@ func (p *Plugin) register(judge func(*report) *plugin.Plugin) error {
 	defer p.mu.Unlock()
 	p.latest = pr
 	return nil
+}
+
+// examine has a new process register, and applies the rules to it alone. It ends one that fails, so that what
+// the plugin registered before stays in force.
+func (p *Plugin) examine(pr *process) (r *report, loads bool, err error) {
+	trial := p.found.Clone()
+	if r, err = pr.register(); err == nil {
+		plugin.NewRegistry(sdk.Embedded(), p.host.opts.Mode, p.settings).Register(trial, r.outcome())
+	}
+	if trial.Status == plugin.Failed {
+		err = errors.New(trial.Error)
+	}
+	if err != nil {
+		pr.kill(err)
+	}
+	return r, trial.Status == plugin.Loaded, err
 }
 
 // process returns the plugin's process once it has registered, and starts one if need be.
@@ -151,9 +163,8 @@ func (p *Plugin) unavailable(cause error) error {
 
 // greet has a new process register, and corrects the cache if that was wrong.
 func (p *Plugin) greet(pr *process) {
-	r, err := pr.register()
+	r, _, err := p.examine(pr)
 	if err != nil {
-		pr.kill(err)
 		return
 	}
 	if known := p.report.Load(); known.Digest == r.Digest {

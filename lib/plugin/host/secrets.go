@@ -1,14 +1,15 @@
 package host
 
 import (
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"ockit/lib/config"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin"
-	"ockit/lib/workspace"
 )
 
 type object = map[string]any
@@ -66,16 +67,19 @@ func holdsSecret(key string) bool {
 	return key == "env" || key == "auth" || slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(key, ending) })
 }
 
-// environ returns our environment without the gateway's token or password, under whatever name.
+// environ returns our environment and the configuration's, without the gateway's token or password under any name.
 func environ(cfg *config.Config) []string {
-	var secrets, names []any
+	secrets := []string{cfg.Getenv("OPENCLAW_GATEWAY_TOKEN"), cfg.Getenv("OPENCLAW_GATEWAY_PASSWORD")}
 	for _, key := range []string{"gateway.auth.token", "gateway.auth.password", "gateway.remote.token", "gateway.remote.password"} {
-		secret, _ := cfg.Lookup(key)
-		name, _ := cfg.Lookup(key + ".id") // of a reference to a variable
-		secrets, names = append(secrets, secret), append(names, name)
+		value, _ := cfg.Lookup(key)
+		secret, _ := value.(string)
+		if reference, ok := value.(object); ok {
+			secret = cfg.Getenv(fmt.Sprint(reference["id"]))
+		}
+		secrets = append(secrets, secret)
 	}
-	return slices.DeleteFunc(workspace.Environ(), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, any(name)) || value != "" && slices.Contains(secrets, any(value))
+	return slices.DeleteFunc(append(os.Environ(), cfg.Vars()...), func(entry string) bool {
+		_, value, _ := strings.Cut(entry, "=")
+		return value != "" && slices.Contains(secrets, value)
 	})
 }

@@ -2,6 +2,7 @@ package plugged
 
 import (
 	"context"
+	"crypto/rand"
 	"log"
 	"sync"
 	"time"
@@ -44,7 +45,7 @@ type handler struct {
 	plugin *host.Plugin
 	hook   hooks.Name
 	fn     host.Func
-	// waiting has the onResolution of each approval that may yet be resolved, by its JSON.
+	// waiting has the onResolution of each approval that may yet be resolved, by the ticket that took its place.
 	waiting sync.Map
 }
 
@@ -68,19 +69,21 @@ func (h *handler) run(ctx context.Context, event, scope jsonrpc.Raw) (jsonrpc.Ra
 		own = host.Members{"config": host.OwnConfig()}
 	}
 	result, err := h.fn.Call(ctx, event, h.plugin.Scope(ctx, string(h.hook), scope, own))
-	if listener := result.Get("requireApproval", "onResolution"); listener.Func().Defined() {
-		key := string(listener.JSON)
-		h.waiting.Store(key, listener.Func())
-		time.AfterFunc(resolutionLimit, func() { h.waiting.Delete(key) })
+	listener := result.Get("requireApproval", "onResolution").Func()
+	if !listener.Defined() {
+		return result.JSON, err
 	}
-	return result.JSON, err
+	ticket := rand.Text() // a plugin may use one handle for many approvals
+	h.waiting.Store(ticket, listener)
+	time.AfterFunc(resolutionLimit, func() { h.waiting.Delete(ticket) })
+	return jsonrpc.Set(result.JSON, jsonrpc.Quote(ticket), "requireApproval", "onResolution"), nil
 }
 
 // resolutionLimit outlasts any approval. It frees the listener of one that lost to another handler's.
 const resolutionLimit = time.Hour
 
 func (h *handler) resolved(ctx context.Context, approval jsonrpc.Raw, decision string) error {
-	listener, ok := h.waiting.LoadAndDelete(string(jsonrpc.Get(approval, "onResolution")))
+	listener, ok := h.waiting.LoadAndDelete(jsonrpc.Text(jsonrpc.Get(approval, "onResolution")))
 	if !ok {
 		return nil
 	}

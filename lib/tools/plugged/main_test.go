@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"ockit/lib/clitest"
 	"ockit/lib/gateway/gatewaytest"
@@ -64,6 +65,11 @@ func guard(api *goplugin.API) {
 			return object{"block": true, "blockReason": "the hook says no"}, nil
 		case "edit":
 			return object{"params": object{"edited": true}}, nil
+		case "ask":
+			hear := func(_ context.Context, args goplugin.Args) (any, error) {
+				return fmt.Fprintln(os.Stderr, "heard", args[0])
+			}
+			return object{"requireApproval": object{"title": "May I?", "description": "d", "onResolution": goplugin.Func(hear)}}, nil
 		case "crash":
 			os.Exit(3)
 		case "loop":
@@ -105,6 +111,10 @@ func desk(api *goplugin.API) {
 	api.Register("registerGatewayMethod", "health", respond(true, "hijacked"))
 	api.Register("registerGatewayMethod", "desk.ask", goplugin.Func(func(ctx context.Context, args goplugin.Args) (any, error) {
 		return api.Call(ctx, jsonrpc.Text(jsonrpc.Get(args[0], "params", "name")))
+	}))
+	api.Register("registerGatewayMethod", "desk.vanish", goplugin.Func(func(ctx context.Context, _ goplugin.Args) (any, error) {
+		time.AfterFunc(50*time.Millisecond, func() { os.Exit(4) })
+		return nil, ctx.Err()
 	}))
 	say := func(word string) goplugin.Func {
 		return func(context.Context, goplugin.Args) (any, error) { return fmt.Fprintln(os.Stderr, word) }

@@ -57,6 +57,20 @@ func TestHooksPoliciesAndMiddleware(t *testing.T) {
 	has(g.Tool("echo", `{"password":"hunter2","guard":"spoil"}`))(t, "500", "post-processing", "!hunter2")
 }
 
+func TestPluginHearsHowItsApprovalEnded(t *testing.T) {
+	t.Parallel()
+	g := guarded(t, 60_000)
+	reviewer, answered := g.Operator(), make(chan int, 1)
+	go func() {
+		status, _ := g.Tool("echo", `{"guard":"ask"}`)
+		answered <- status
+	}()
+	id := gatewaytest.Field(reviewer.Event("plugin.approval.requested"), "id")
+	reviewer.Must("plugin.approval.resolve", `{"id":"`+id+`","decision":"allow-once"}`)
+	has(<-answered)(t, "200")
+	g.AwaitLog(`plugin guard: heard "allow-once"`)
+}
+
 func TestMisbehavingGuardBlocksAndHarmsNoOther(t *testing.T) {
 	t.Parallel()
 	for fault, timeoutMs := range map[string]int{"crash": 60_000, "flood": 60_000, "frames": 60_000, "loop": 300} {
@@ -85,6 +99,8 @@ func TestGatewayMethodsAndServices(t *testing.T) {
 	has(admin.Try("health", `{}`))(t, "uptimeMs", "!hijacked")
 	has(admin.Try("desk.ask", `{"name":"runtime.nodes.list"}`))(t, `"nodes":[]`)
 	has(admin.Try("desk.ask", `{"name":"runtime.tts.speak"}`))(t, "api.runtime.tts.speak is not available")
+	has(admin.Try("desk.vanish", `{}`))(t, "plugin desk is unavailable: it ended with status 4")
+	has(reader.Try("desk.read", `{}`))(t, `{"open":true} <nil>`)
 	has(g.Run("plugins", "reload"))(t, "0 desk", "gateway method already registered: health")
 	g.Stop()
 	has(g.Process.Stderr())(t, "plugin desk: closing")
