@@ -105,24 +105,39 @@ func (a *API) request(ctx context.Context, method string, request protocol.Reque
 
 // encode gives each Func in values a handle. The group is "" if there was none.
 func (a *API) encode(values ...any) (encoded []jsonrpc.Raw, group string, err error) {
-	marshalers := json.MarshalFunc(func(f Func) ([]byte, error) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		if group == "" {
-			a.lastGroup++
-			group = strconv.Itoa(a.lastGroup)
-		}
-		handle := group + "." + strconv.Itoa(len(a.groups[group]))
-		a.groups[group], a.funcs[handle] = append(a.groups[group], handle), f
-		return jsonrpc.Encode(protocol.Handle{Fn: handle}), nil
-	})
 	encoded = make([]jsonrpc.Raw, len(values))
 	for i, value := range values {
-		if encoded[i], err = protocol.Encode(value, marshalers); err != nil {
+		if encoded[i], err = encoder.Encode(value, encodingRules, encoding{a, &group}); err != nil {
 			return nil, "", err
 		}
 	}
 	return encoded, group, nil
+}
+
+type encoding struct {
+	api   *API
+	group *string
+}
+
+var encoder protocol.Codec[encoding]
+
+func encodingRules(e *encoding) json.Options {
+	return json.WithMarshalers(json.MarshalFunc(func(f Func) ([]byte, error) {
+		return jsonrpc.Encode(protocol.Handle{Fn: e.api.keep(f, e.group)}), nil
+	}))
+}
+
+// keep returns a handle for f in a group, which it names if that is "".
+func (a *API) keep(f Func, group *string) string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if *group == "" {
+		a.lastGroup++
+		*group = strconv.Itoa(a.lastGroup)
+	}
+	handle := *group + "." + strconv.Itoa(len(a.groups[*group]))
+	a.groups[*group], a.funcs[handle] = append(a.groups[*group], handle), f
+	return handle
 }
 
 func (a *API) serve(m *jsonrpc.Message, register func(*API)) {

@@ -51,22 +51,33 @@ func Constant(value any) Adapted { return Adapted{"constant", value} }
 
 // encode returns v as JSON. Its callbacks last until life ends, unless they say otherwise.
 func (pr *process) encode(life context.Context, v any) (jsonrpc.Raw, error) {
-	return protocol.Encode(v, json.JoinMarshalers(
+	return encoder.Encode(v, encodingRules, encoding{pr, life})
+}
+
+type encoding struct {
+	to   *process
+	life context.Context
+}
+
+var encoder protocol.Codec[encoding]
+
+func encodingRules(e *encoding) json.Options {
+	return json.WithMarshalers(json.JoinMarshalers(
 		json.MarshalFunc(func(c Callback) ([]byte, error) {
 			if c.Run == nil {
 				return []byte("null"), nil
 			}
 			if c.Until == nil {
-				c.Until = life
+				c.Until = e.life
 			}
-			return jsonrpc.Encode(protocol.Ref{Mark: pr.mark, Kind: "callback", ID: pr.offer(c), Style: c.Style}), nil
+			return jsonrpc.Encode(protocol.Ref{Mark: e.to.mark, Kind: "callback", ID: e.to.offer(c), Style: c.Style}), nil
 		}),
 		json.MarshalFunc(func(s Signal) ([]byte, error) {
-			return jsonrpc.Encode(pr.signal(s)), nil
+			return jsonrpc.Encode(e.to.signal(s)), nil
 		}),
 		json.MarshalFunc(func(a Adapted) ([]byte, error) {
-			value, err := pr.encode(life, a.Value)
-			return jsonrpc.Encode(protocol.Ref{Mark: pr.mark, Kind: a.Name, Value: value}), err
+			value, err := e.to.encode(e.life, a.Value)
+			return jsonrpc.Encode(protocol.Ref{Mark: e.to.mark, Kind: a.Name, Value: value}), err
 		}),
 		json.MarshalFunc(func(v Value) ([]byte, error) {
 			if v.JSON == nil {

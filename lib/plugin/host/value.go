@@ -25,13 +25,19 @@ func (v Value) Decode(target any) error {
 	if v.JSON == nil {
 		return nil
 	}
-	return protocol.Decode(v.JSON, target, json.JoinUnmarshalers(
+	return decoder.Decode(v.JSON, target, decodingRules, v.from)
+}
+
+var decoder protocol.Codec[*origin]
+
+func decodingRules(from **origin) json.Options {
+	return json.WithUnmarshalers(json.JoinUnmarshalers(
 		json.UnmarshalFunc(func(data []byte, f *Func) error {
-			*f = Value{data, v.from}.Func()
+			*f = Value{data, *from}.Func()
 			return nil
 		}),
 		json.UnmarshalFunc(func(data []byte, part *Value) error {
-			*part = Value{bytes.Clone(data), v.from}
+			*part = Value{bytes.Clone(data), *from}
 			return nil
 		}),
 	))
