@@ -6,6 +6,8 @@ import (
 	"log"
 	"os"
 	"strings"
+	"syscall"
+	"unicode"
 
 	"ockit/lib/agent"
 	"ockit/lib/cli"
@@ -65,17 +67,23 @@ func (v *turnView) finish(o agent.Outcome) error {
 	default:
 		v.print(text)
 	}
-	if v.err == nil && o.Status != agent.OK {
+	if errors.Is(v.err, syscall.EPIPE) {
+		return cli.Status(cli.ExitFailure) // nobody is there to tell
+	} else if v.err == nil && o.Status != agent.OK {
 		return errors.New(printableLines(o.Error))
 	}
 	return v.err
 }
 
-// printableLines keeps a model's text from acting on the terminal.
+// printableLines keeps a model's text from acting on the terminal. Unlike cli.Printable, it leaves the rest as it is.
 func printableLines(text string) string {
-	lines := strings.Split(strings.NewReplacer("\t", "    ", "\r", "").Replace(text), "\n")
-	for i, line := range lines {
-		lines[i] = cli.Printable(line)
-	}
-	return strings.Join(lines, "\n")
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\r':
+			return -1
+		case r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
 }

@@ -15,8 +15,12 @@ import (
 	"ockit/lib/session"
 )
 
-// maxRevisions is how often plugins may send an answer back in one turn. It is OpenClaw's.
-const maxRevisions = 3
+const (
+	// maxRevisions is how often plugins may send an answer back in one turn. It is OpenClaw's.
+	maxRevisions = 3
+	// cancelNote closes a cancelled message, which the next turn's model would otherwise still act on.
+	cancelNote = "(This request was cancelled. I will not go on with it unless I am asked again.)"
+)
 
 // question is what a model is asked.
 type question struct {
@@ -40,7 +44,10 @@ func (t *Turn) answer(ctx context.Context, q *question) (string, error) {
 	tried := map[string]int{}
 	for revisions := 0; ; revisions++ {
 		m, err := t.ask(ctx, q)
-		if err != nil {
+		if errors.Is(context.Cause(ctx), errAborted) {
+			_, err := t.record(ctx, session.NewMessage(session.Assistant, cancelNote))
+			return "", cmp.Or(err, errAborted)
+		} else if err != nil {
 			return "", err
 		}
 		if t.Session.Tokens = 0; t.models[0].Traits().Surface == backend.Main { // a program reports the sum of its requests

@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"strings"
@@ -44,6 +45,18 @@ func TestCommandWithoutDaemon(t *testing.T) {
 	prints(t, g, 1, "set models.providers.nowhere.baseUrl", "--model", "nowhere/x", "hi")
 	prints(t, g, 2, "the message is empty", " ")
 	prints(t, g, 2, `agent "nobody" not found`, "--agent", "nobody", "hi")
+}
+
+func TestTerminalSeesTheAnswerOnceAndNoControlCharacter(t *testing.T) {
+	g, _ := machine(t, modeltest.Script(modeltest.Say("a \x1b[2J\"b\"\nc")))
+	screen, terminal := clitest.Terminal(t)
+	command := g.Command("agent", "hello")
+	command.Stdout = terminal
+	clitest.Must(t, command.Run())
+	fmt.Fprint(terminal, "$")
+	shown, err := bufio.NewReader(screen).ReadString('$')
+	clitest.Must(t, err)
+	equal(t, shown, "a \ufffd[2J\"b\"\r\nc\r\n$")
 }
 
 func TestCommandThroughGateway(t *testing.T) {

@@ -30,7 +30,7 @@ type model struct {
 	budget       int
 }
 
-func (m *model) String() string { return m.provider + "/" + m.id }
+func (m *model) String() string { return strings.TrimSuffix(m.provider+"/"+m.id, "/") }
 
 // chooseModels settles the model and its fallbacks. A request or a hook that names one gets no other.
 func (t *Turn) chooseModels(ctx context.Context) error {

@@ -70,7 +70,8 @@ func TestOneTurnAtATimeInOrder(t *testing.T) {
 	equal(t, first.Wait().Status, agent.Aborted)
 	third.Wait()
 	fourth.Wait()
-	equal(t, r.transcript(), "User: wait\nUser: three\nAssistant: echo: wait three\nUser: four\nAssistant: echo: four")
+	equal(t, r.transcript(), "User: wait\nAssistant: (This request was cancelled. I will not go on with it unless I am asked again.)\n"+
+		"User: three\nAssistant: echo: three\nUser: four\nAssistant: echo: four")
 }
 
 func TestTimeout(t *testing.T) {

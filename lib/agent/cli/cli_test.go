@@ -110,6 +110,7 @@ func backends(api *goplugin.API) {
 		"command": "sh", "args": []string{"-c", `cat "$GEMINI_CLI_SYSTEM_SETTINGS_PATH"`}, "output": "text",
 		"env": object{"GEMINI_CLI_SYSTEM_SETTINGS_PATH": "testdata/gemini.json"},
 	}, object{"bundleMcp": true, "bundleMcpMode": "gemini-system-settings"})
+	register("transport", nil, object{"prepareExecution": function(func(jsonrpc.Raw) any { return object{"execute": prepare(true)} })})
 	printer := func(output string) object {
 		return object{"command": "cat", "args": []string{"printed"}, "input": "stdin", "output": output}
 	}
@@ -206,6 +207,11 @@ func TestRestrictionFailsClosed(t *testing.T) {
 func TestGeminiKeepsItsOtherSettings(t *testing.T) {
 	r := newRig(t)
 	has(t, r.answer("settings", r.attempt("hello")), `"run_shell_command"`, `"allowed":["openclaw"]`, `"Bearer ${OPENCLAW_MCP_TOKEN}"`)
+}
+
+func TestOwnTransportIsNotSkipped(t *testing.T) {
+	r := newRig(t)
+	has(t, r.answer("transport", r.attempt("hello")), "which ockit cannot run")
 }
 
 func TestWatchdog(t *testing.T) {

@@ -106,6 +106,6 @@ type preparation struct {
 	BeforeExecution host.Func         `json:"beforeExecution"`
 	Cleanup         host.Func         `json:"cleanup"`
 	Enforced        bool              `json:"toolAvailabilityEnforced"`
-	// Execute is a transport of the plugin's own. We start the program ourselves, so what it enforces does not count.
+	// Execute is a transport of the plugin's own. It may be all that guards the program's tools, so it is never skipped.
 	Execute host.Func `json:"execute"`
 }

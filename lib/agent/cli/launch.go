@@ -90,7 +90,10 @@ func (l *launch) prepare(ctx context.Context, prepared *preparation) error {
 	b, restricted := l.backend, l.execution.Availability != nil
 	if err := call(ctx, "prepareExecution", b.PrepareExecution, l.execution, prepared); err != nil {
 		return err
-	} else if restricted && b.Enforcement == "prepare-execution" && (!prepared.Enforced || prepared.Execute.Defined()) {
+	} else if prepared.Execute.Defined() {
+		return errors.New(`prepareExecution returned a transport of its own, "execute", which ockit cannot run`)
+	}
+	if restricted && b.Enforcement == "prepare-execution" && !prepared.Enforced {
 		return errors.New("prepareExecution did not confirm that the program keeps to this turn's tools")
 	}
 	var rewritten []string
