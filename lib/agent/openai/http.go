@@ -87,7 +87,7 @@ func (m *Model) complete(ctx context.Context, a *backend.Attempt, conversation [
 	for try := 1; ; try++ {
 		d := &draft{attempt: a}
 		if err = m.post(ctx, body, d); err == nil {
-			return d.message(), nil
+			return d.message()
 		}
 		pause, passing := pauseAfter(err, try)
 		if !passing || try == maxTries || d.size > 0 || ctx.Err() != nil {
@@ -157,7 +157,7 @@ func (m *Model) post(ctx context.Context, body []byte, d *draft) error {
 		}
 	})
 	switch {
-	case failure != nil, done, d.finished:
+	case failure != nil, done, d.finishReason != "":
 		return failure
 	case errors.Is(err, io.EOF):
 		return errCutShort

@@ -141,6 +141,7 @@ func TestFailures(t *testing.T) {
 		"context size":                    {modeltest.Reply{Status: 500, Text: "over the context size"}, 1},
 		"ended before the answer":         {modeltest.Reply{Stream: deltas(`{"content":"half"}`)}, 1},
 		"failed: out of memory":           {modeltest.Reply{Stream: `data: {"error":{"message":"out of memory"}}` + "\n\n" + done}, 1},
+		`for the reason "length"`:         {modeltest.Reply{Stream: deltas(`{"reasoning":"hm"},"finish_reason":"length"`)}, 1},
 		"not a chat completion chunk":     {modeltest.Reply{Stream: "data: <html>\n\n"}, 1},
 	} {
 		t.Run(want, func(t *testing.T) {

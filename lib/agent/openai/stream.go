@@ -51,7 +51,7 @@ type draft struct {
 	calls           []*draftCall
 	usage           session.Usage
 	size            int
-	finished        bool
+	finishReason    string
 }
 
 type draftCall struct {
@@ -71,7 +71,7 @@ func (d *draft) add(data []byte) error {
 		d.usage = session.Usage{Input: c.Usage.Prompt, Output: c.Usage.Completion}
 	}
 	for _, choice := range c.Choices {
-		d.finished = d.finished || choice.FinishReason != ""
+		d.finishReason = cmp.Or(choice.FinishReason, d.finishReason)
 		d.extend(choice.Delta)
 	}
 	if d.size > maxAnswer {
@@ -109,7 +109,10 @@ func (d *draft) callOf(part callDelta) *draftCall {
 	return d.calls[len(d.calls)-1]
 }
 
-func (d *draft) message() session.Message {
+func (d *draft) message() (session.Message, error) {
+	if d.text.Len()+len(d.calls) == 0 && (d.finishReason == "length" || d.finishReason == "content_filter") {
+		return session.Message{}, fmt.Errorf("the model stopped without an answer, for the reason %q", d.finishReason)
+	}
 	m := session.NewMessage(session.Assistant, d.text.String())
 	if m.Usage = d.usage; d.reasoning.Len() > 0 && len(d.calls) > 0 {
 		m.Content = append(m.Content, session.Part{Type: session.Thinking, Thinking: d.reasoning.String()})
@@ -126,5 +129,5 @@ func (d *draft) message() session.Message {
 		id := cmp.Or(call.ID, "call_"+rand.Text())
 		m.Content = append(m.Content, session.Part{Type: session.ToolCall, ID: id, Name: name, Arguments: args, Extra: call.Extra})
 	}
-	return m
+	return m, nil
 }
