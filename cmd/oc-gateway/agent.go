@@ -28,6 +28,7 @@ import (
 	"ockit/lib/tools"
 	"ockit/lib/tools/approval"
 	"ockit/lib/tools/kit"
+	"ockit/lib/workflow"
 )
 
 type agentCmd struct {
@@ -197,6 +198,7 @@ func (c *agentCmd) runHere(ctx context.Context, params gateway.TurnParams, view 
 	sessions := session.NewStore(c.StateDir)
 	defer sessions.Close()
 	runner := agent.New(cfg, agent.Options{Kit: k, Sessions: sessions})
+	defer workflow.New(workflow.Options{Plugins: k.Plugins(), Hooks: k.Hooks(), Sessions: sessions, Runner: runner}).Close()
 	defer runner.Close(0)
 	if err := k.LoadPlugins(); err != nil {
 		return agent.Outcome{}, err

@@ -67,8 +67,14 @@ type Extensions struct {
 	Prepare []func(context.Context, *Turn) error
 	// FlushPlan replaces the built-in plan of the memory flush. ok is false for no flush.
 	FlushPlan func(ctx context.Context, t *Turn, budget int) (plan FlushPlan, ok bool, err error)
-	// Deliver sends a reply, as the outbound hooks have left it, to the conversation of a turn that has a Route.
-	Deliver func(ctx context.Context, t *Turn, text string) error
+	// Claim may take a user's message before the hook before_dispatch, and TakeOver after it. Commands come first.
+	Claim, TakeOver Step
+	// Deliver sends a reply payload, as the outbound hooks have left it, to the conversation of a turn that has a Route.
+	Deliver func(ctx context.Context, t *Turn, kind ReplyKind, payload jsonrpc.Raw) error
+	// Reset runs when a command has replaced the turn's session by a new one.
+	Reset []func(context.Context, *Turn)
+	// Listeners are as Options.Observe.
+	Listeners []func(Event)
 }
 
 // New returns a Runner. It opens and starts nothing, and comes before the Kit's LoadPlugins.
@@ -204,7 +210,7 @@ func isClosed(c <-chan struct{}) bool {
 func (r *Runner) enqueue(req Request, listen func(Event)) *Run {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	run := &Run{ID: req.RunID, SessionKey: req.SessionKey, cancel: cancel, done: make(chan struct{}), passed: make(chan struct{})}
-	run.listeners = []func(Event){listen, r.opts.Observe}
+	run.listeners = append([]func(Event){listen, r.opts.Observe}, r.Listeners...)
 	r.runs[run.ID] = run
 	var ahead *Run
 	if !req.command().jumpsQueue() {

@@ -71,8 +71,14 @@ func (t *Turn) reset(ctx context.Context, c command) (string, bool, error) {
 	t.hooks.Notify(ctx, hooks.BeforeReset, event, t.scope())
 	event.Messages = nil
 	t.hooks.Post(ctx, hooks.SessionEnd, event, t.scope())
-	if err := t.replaceSession(ctx); err != nil || c.args == "" {
-		return "A new session has begun.", true, err
+	if err := t.replaceSession(ctx); err != nil {
+		return "", true, err
+	}
+	for _, hear := range t.runner.Reset {
+		hear(ctx, t)
+	}
+	if c.args == "" {
+		return "A new session has begun.", true, nil
 	}
 	t.Message = c.args
 	return "", false, nil

@@ -43,7 +43,8 @@ func TestHooksOfATurn(t *testing.T) {
 	observers := r.spy(hooks.MessageReceived, hooks.SessionStart, hooks.LLMInput, hooks.LLMOutput, hooks.ModelCallStarted,
 		hooks.ModelCallEnded, hooks.AgentEnd, hooks.MessageSent)
 	var delivered string
-	r.Deliver = func(_ context.Context, turn *agent.Turn, text string) error {
+	r.Deliver = func(_ context.Context, turn *agent.Turn, _ agent.ReplyKind, payload jsonrpc.Raw) error {
+		text := jsonrpc.Text(jsonrpc.Get(payload, "text"))
 		delivered = turn.Route.ThreadID + " " + text
 		return nil
 	}

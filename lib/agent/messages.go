@@ -47,37 +47,63 @@ func (t *Turn) mayAlterReply() bool {
 	return t.hooks.Has(hooks.ReplyPayloadSending) || t.hooks.Has(hooks.MessageSending) || t.hooks.Has(hooks.BeforeAgentFinalize)
 }
 
-// send passes a reply through the outbound hooks, and delivers what is left of it.
-func (t *Turn) send(ctx context.Context, text string) (err error) {
-	if trimmed := strings.TrimSpace(text); trimmed == "" || trimmed == silence {
-		return nil
+// ReplyKind is what part of an answer a payload is.
+type ReplyKind string
+
+// The kinds. A turn itself sends only Final.
+const (
+	Final      ReplyKind = "final"
+	Block      ReplyKind = "block"
+	ToolResult ReplyKind = "tool"
+)
+
+// Send passes a reply payload through the outbound hooks, and delivers what is left of it. Calls must not overlap.
+func (t *Turn) Send(ctx context.Context, kind ReplyKind, payload jsonrpc.Raw) (sent bool, err error) {
+	if isSilent(payload) {
+		return false, nil
 	}
-	var payload hooks.Payload
-	event := payloadEvent{replyPayload{text}, "final", t.channel(), t.SessionKey, t.RunID}
-	if _, err := t.hooks.Run(ctx, hooks.ReplyPayloadSending, event, t.messageScope(), &payload); err != nil || payload.Cancel {
-		return err
-	} else if payload.Payload != nil {
-		text = textOf(payload.Payload)
+	var edit hooks.Payload
+	event := payloadEvent{payload, kind, t.channel(), t.SessionKey, t.RunID}
+	if _, err := t.hooks.Run(ctx, hooks.ReplyPayloadSending, event, t.messageScope(), &edit); err != nil || edit.Cancel {
+		return false, err
+	} else if edit.Payload != nil {
+		payload = edit.Payload
 	}
 	out := outboundEvent{
-		To: cmp.Or(t.Route.ConversationID, t.SessionKey), Content: text, ReplyToID: t.Route.MessageID, ThreadID: t.Route.ThreadID,
-		SessionKey: t.SessionKey, RunID: t.RunID,
+		To: cmp.Or(t.Route.ConversationID, t.SessionKey), Content: textOf(payload), ThreadID: t.Route.ThreadID,
+		ReplyToID: cmp.Or(jsonrpc.Text(jsonrpc.Get(payload, "replyToId")), t.Route.MessageID), SessionKey: t.SessionKey, RunID: t.RunID,
 	}
 	var sending hooks.Sending
 	if _, err := t.hooks.Run(ctx, hooks.MessageSending, out, t.messageScope(), &sending); err != nil || sending.Cancel {
-		return err
+		return false, err
+	} else if sending.Content != nil {
+		out.Content, payload = *sending.Content, jsonrpc.Set(payload, jsonrpc.Quote(*sending.Content), "text")
 	}
-	if out.Content = *cmp.Or(sending.Content, &text); out.Content == "" {
-		return nil
+	if isSilent(payload) {
+		return false, nil
+	} else if kind != ToolResult {
+		t.outcome.Text = paragraphs(t.outcome.Text, out.Content)
 	}
-	if t.outcome.Text = out.Content; t.Route.Channel != "" && t.runner.Deliver != nil {
+	if t.Route.Channel != "" && t.runner.Deliver != nil {
 		if err = t.commit(ctx); err == nil {
-			err = t.runner.Deliver(ctx, t, out.Content)
+			err = t.runner.Deliver(ctx, t, kind, payload)
 		}
 	}
 	out.Success, out.Error = new(err == nil), errorText(err)
 	t.hooks.Post(ctx, hooks.MessageSent, out, t.messageScope())
-	return err
+	return err == nil, err
+}
+
+// isSilent reports a reply payload that has nothing to show.
+func isSilent(payload jsonrpc.Raw) bool {
+	for key := range jsonrpc.Members(payload) {
+		switch key {
+		case "mediaUrl", "mediaUrls", "presentation", "interactive", "channelData":
+			return false
+		}
+	}
+	text := strings.TrimSpace(textOf(payload))
+	return text == "" || text == silence
 }
 
 // textOf returns the text of a reply payload.

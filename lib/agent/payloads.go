@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
 	"ockit/lib/session"
 )
@@ -88,17 +89,13 @@ type outboundEvent struct {
 	Error      string `json:"error,omitzero"`
 }
 
-type replyPayload struct {
-	Text string `json:"text"`
-}
-
 // payloadEvent is for reply_payload_sending.
 type payloadEvent struct {
-	Payload    replyPayload `json:"payload"`
-	Kind       string       `json:"kind"`
-	Channel    string       `json:"channel"`
-	SessionKey string       `json:"sessionKey"`
-	RunID      string       `json:"runId"`
+	Payload    jsonrpc.Raw `json:"payload"`
+	Kind       ReplyKind   `json:"kind"`
+	Channel    string      `json:"channel"`
+	SessionKey string      `json:"sessionKey"`
+	RunID      string      `json:"runId"`
 }
 
 // replyEvent is for before_agent_reply.

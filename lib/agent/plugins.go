@@ -31,6 +31,9 @@ func (t *Turn) obeyPlugin(ctx context.Context) (reply string, handled bool, err 
 	if err == nil && answer.IsError {
 		err = errors.New(answer.Text)
 	}
+	if !answer.ContinueAgent && answer.Payload.Kind() == '{' {
+		t.extras = answer.Payload
+	}
 	return answer.Text, handled && !answer.ContinueAgent, err
 }
 

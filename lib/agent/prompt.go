@@ -151,8 +151,9 @@ func (t *Turn) compose(ctx context.Context) (_ *question, err error) {
 		return nil, err
 	}
 	q.system = paragraphs(built.PrependSystem, *cmp.Or(built.System, new(paragraphs(t.sections...))), built.AppendSystem)
-	q.prompt = paragraphs(t.injected(), prepared.Prepend, heartbeat.Prepend, built.Prepend, enriched.Prepend,
-		t.Message, prepared.Append, heartbeat.Append, built.Append, enriched.Append)
+	before, after := t.injected()
+	q.prompt = paragraphs(before, prepared.Prepend, heartbeat.Prepend, built.Prepend, enriched.Prepend,
+		t.Message, after, prepared.Append, heartbeat.Append, built.Append, enriched.Append)
 	q.tools, err = t.offer(q.tools)
 	return q, err
 }

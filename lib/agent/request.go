@@ -66,7 +66,8 @@ type Route struct {
 	ConversationID string `json:"conversationId,omitzero"`
 	ThreadID       string `json:"threadId,omitzero"`
 	MessageID      string `json:"messageId,omitzero"`
-	ReplyToID      string `json:"replyToId,omitzero"` // the message that this one answers
+	ReplyToID      string `json:"replyToId,omitzero"`  // the message that this one answers
+	SenderName     string `json:"senderName,omitzero"` // as the sender has chosen it
 	// Group says that others read the reply, so MEMORY.md stays out of the prompt.
 	Group bool `json:"group,omitzero"`
 }

@@ -99,7 +99,7 @@ type Progress struct {
 }
 
 // Emit adds an event to those of the run, unless that has ended. A listener must not call it.
-func (r *Run) Emit(stream string, data any) {
+func (r *Run) Emit(stream string, data any) (added bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.seq++
@@ -109,6 +109,7 @@ func (r *Run) Emit(stream string, data any) {
 			listen(event)
 		}
 	}
+	return r.listeners != nil
 }
 
 func (r *Run) end(outcome Outcome) {

@@ -10,6 +10,7 @@ import (
 
 	"ockit/lib/config"
 	"ockit/lib/hooks"
+	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
 	"ockit/lib/session"
 	"ockit/lib/tools"
@@ -37,22 +38,10 @@ type Turn struct {
 	notices    string
 	injections []Injection
 	changes    []session.Change
+	extras     jsonrpc.Raw // the reply payload of a plugin that has answered, for what it has beside text
 
 	started bool // it has had an effect, and must not run again
 	outcome Outcome
-}
-
-// Injection is text that a plugin has queued for a session's next turn, as agent_turn_prepare sees it.
-type Injection struct {
-	ID       string `json:"id"`
-	PluginID string `json:"pluginId"`
-	Text     string `json:"text"`
-}
-
-// Inject puts text before the user's message. consume runs in the transaction that records that message, and
-// the text with it, so an injection is in the transcript exactly once, or still queued.
-func (t *Turn) Inject(injection Injection, consume session.Change) {
-	t.injections, t.changes = append(t.injections, injection), append(t.changes, consume)
 }
 
 // AddSection adds a paragraph to the end of the system prompt.
@@ -88,7 +77,7 @@ func (t *Turn) perform(ctx context.Context, ahead *Run) error {
 	defer cancel()
 	reply, err := t.reply(ctx)
 	if err == nil {
-		err = t.send(ctx, reply)
+		_, err = t.Send(ctx, Final, jsonrpc.Set(t.extras, jsonrpc.Quote(reply), "text"))
 	}
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
@@ -134,7 +123,9 @@ func (t *Turn) timeout() time.Duration {
 // reply returns the answer of a command, or else of a plugin that claims the message, or else of a model.
 func (t *Turn) reply(ctx context.Context) (string, error) {
 	t.received(ctx)
-	for _, step := range []func(context.Context) (string, bool, error){t.obey, t.obeyPlugin, t.dispatch, t.preempt} {
+	ctx = context.WithValue(ctx, turnKey{}, t)
+	claim, takeOver := t.optional(t.runner.Claim), t.optional(t.runner.TakeOver)
+	for _, step := range []func(context.Context) (string, bool, error){t.obey, t.obeyPlugin, claim, t.dispatch, takeOver, t.preempt} {
 		if reply, handled, err := step(ctx); handled || err != nil {
 			return reply, err
 		}
@@ -148,7 +139,7 @@ func (t *Turn) preempt(ctx context.Context) (reply string, handled bool, err err
 	if _, err := t.hooks.Run(ctx, hooks.BeforeAgentReply, replyEvent{t.Message}, t.scope(), &claim); err != nil || !claim.Handled {
 		return "", false, err
 	}
-	reply = textOf(claim.Reply)
+	reply, t.extras = textOf(claim.Reply), claim.Reply
 	if _, err = t.admit(ctx, session.NewMessage(session.User, t.Message)); err == nil && reply != "" {
 		_, err = t.record(ctx, session.NewMessage(session.Assistant, reply), t.Session.Save)
 	}
@@ -175,20 +166,12 @@ func (t *Turn) converse(ctx context.Context) (reply string, err error) {
 		return "", cmp.Or(err, errors.New(refusal))
 	}
 	asked := session.NewMessage(session.User, t.Message)
-	asked.Injected = t.injected()
+	asked.Injected = paragraphs(t.injected())
 	if asked, err = t.admit(ctx, asked); err != nil {
 		return "", err
 	}
 	defer func() { t.announceEnd(ctx, q, asked, err) }()
 	return t.answer(ctx, q)
-}
-
-func (t *Turn) injected() string {
-	texts := []string{t.notices}
-	for _, injection := range t.injections {
-		texts = append(texts, injection.Text)
-	}
-	return paragraphs(texts...)
 }
 
 // gate asks before_agent_run. A handler's reason is for nobody, and its message for the user.

@@ -34,6 +34,7 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.agentFeature,
 		g.cronFeature,
 		g.approvalFeature,
+		g.workflowFeature,
 		g.routeFeature,
 		g.discussionFeature,
 		g.pluginFeature,

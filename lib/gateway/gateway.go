@@ -23,6 +23,7 @@ import (
 	"ockit/lib/resident"
 	"ockit/lib/session"
 	"ockit/lib/tools/kit"
+	"ockit/lib/workflow"
 )
 
 const (
@@ -61,6 +62,7 @@ type Gateway struct {
 	agent     *agent.Runner
 	cron      *cron.Scheduler
 	routes    *web.Routes // of plugins
+	flow      *workflow.Flow
 	features  []feature
 	methods   map[string]method
 	events    map[string]string

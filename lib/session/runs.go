@@ -60,7 +60,7 @@ func (s *Store) EndRun(ctx context.Context, id string, outcome []byte) error {
 
 // FindRun returns the run with an id, if it is known.
 func (s *Store) FindRun(ctx context.Context, id string) (_ Run, found bool, err error) {
-	rows, err := query(ctx, s, (*Run).fields, "SELECT id, state, request, outcome FROM runs WHERE id = ?", id)
+	rows, err := Select(ctx, s, (*Run).fields, "SELECT id, state, request, outcome FROM runs WHERE id = ?", id)
 	if len(rows) == 0 {
 		return Run{}, false, err
 	}
@@ -74,7 +74,7 @@ func (s *Store) OpenRuns(ctx context.Context) ([]Run, error) {
 	} else if err := s.mark(ctx); err != nil {
 		return nil, err
 	}
-	return query(ctx, s, (*Run).fields, "SELECT id, state, request, outcome FROM runs WHERE ended_ms IS NULL ORDER BY rowid")
+	return Select(ctx, s, (*Run).fields, "SELECT id, state, request, outcome FROM runs WHERE ended_ms IS NULL ORDER BY rowid")
 }
 
 func (s *Store) mark(ctx context.Context) error {

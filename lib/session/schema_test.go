@@ -32,7 +32,7 @@ func TestFirstVersionIsMigrated(t *testing.T) {
 	clitest.Must(t, err)
 	run, _, err := s.FindRun(t.Context(), "r3")
 	clitest.Must(t, err)
-	version, err := query(t.Context(), s, store.Column[int], "PRAGMA user_version")
+	version, err := Select(t.Context(), s, store.Column[int], "PRAGMA user_version")
 	clitest.Must(t, err)
 	if found.Summary != "the gist" || len(history) != 1 || history[0].Text() != "new" || run.State != Queued || version[0] != len(schema()) {
 		t.Errorf("got %+v, %+v, %+v at version %d", found, history, run, version)

@@ -41,7 +41,7 @@ const columns = "key, id, started_ms, summary, summarized, tokens, flushed, back
 
 // Get returns the session under a key, if there is one.
 func (s *Store) Get(ctx context.Context, key string) (_ Session, found bool, err error) {
-	rows, err := query(ctx, s, (*Session).fields, "SELECT "+columns+" FROM sessions WHERE key = ?", key)
+	rows, err := Select(ctx, s, (*Session).fields, "SELECT "+columns+" FROM sessions WHERE key = ?", key)
 	if len(rows) == 0 {
 		return Session{}, false, err
 	}
@@ -85,7 +85,7 @@ type messageRow struct {
 }
 
 func (s *Store) messages(ctx context.Context, id string, after int64, limit int) ([]Message, error) {
-	rows, err := query(ctx, s, func(r *messageRow) []any { return []any{&r.seq, &r.body} },
+	rows, err := Select(ctx, s, func(r *messageRow) []any { return []any{&r.seq, &r.body} },
 		"SELECT seq, body FROM messages WHERE session_id = ? AND seq > ? ORDER BY seq DESC LIMIT ?", id, after, limit)
 	if err != nil {
 		return nil, err

@@ -65,7 +65,8 @@ func Exec(statement string, args ...any) Change {
 	}
 }
 
-func query[T any](ctx context.Context, s *Store, fields func(*T) []any, text string, args ...any) ([]T, error) {
+// Select is store.Select on the database.
+func Select[T any](ctx context.Context, s *Store, fields func(*T) []any, text string, args ...any) ([]T, error) {
 	ctx = context.WithoutCancel(ctx) // these are quick, and the driver would start a goroutine to watch each
 	db, err := s.DB(ctx)
 	if err != nil {

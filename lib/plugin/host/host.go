@@ -39,6 +39,7 @@ type Host struct {
 	reserved  map[string][]string
 	extenders map[string][]Extender
 	watchers  []func()
+	farewells []Farewell
 
 	loading sync.Mutex // held by Load, Start and Close
 	closed  bool

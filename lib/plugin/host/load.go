@@ -71,7 +71,7 @@ func (h *Host) Load(cfg *config.Config) error {
 	h.mu.Unlock()
 
 	kept := next.running()
-	unload(slices.DeleteFunc(old.running(), func(p *Plugin) bool { return slices.Contains(kept, p) }))
+	h.retire(old, slices.DeleteFunc(old.running(), func(p *Plugin) bool { return slices.Contains(kept, p) }))
 
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -9,7 +9,9 @@ import (
 )
 
 // consumed lists the methods whose registrations something acts on. Any other is only recorded.
-const consumed = `on registerAgentToolResultMiddleware registerCliBackend registerCommand registerGatewayMethod
+const consumed = `registerAgentEventSubscription registerRuntimeLifecycle registerSessionAction
+	registerSessionExtension registerSessionSchedulerJob
+	on registerAgentToolResultMiddleware registerCliBackend registerCommand registerGatewayMethod
 	registerHttpRoute registerMcpServerConnectionResolver registerService registerSessionDiscussionProvider
 	registerTool registerToolMetadata registerTrustedToolPolicy`
 
