@@ -60,10 +60,14 @@ func TestLeaseIsANode(t *testing.T) {
 		t.Errorf("%s became %s", id, again)
 	}
 
+	folder := g.Root + "/state/ockit/plugins/data/local-node/" + gatewaytest.Field(run(0, "inspect", id), "worker", "leaseId")
+	clitest.Must(t, os.WriteFile(folder+"/workspace/MEMORY.md", nil, 0o600))
 	run(0, "destroy", id[len("worker:"):][:8])
 	run(0, "destroy", id)
-	folders, _ := filepath.Glob(g.Root + "/state/ockit/*/local-node/*")
-	if info, err := c.Try("node.describe", node); err == nil || folders != nil {
-		t.Errorf("left behind: %s %v", info, folders)
+	if info, err := c.Try("node.describe", node); err == nil {
+		t.Errorf("the node is still paired: %s", info)
+	}
+	if _, err := os.Stat(folder); err == nil {
+		t.Error("the folder is still there")
 	}
 }

@@ -26,7 +26,7 @@ import (
 
 func TestMain(m *testing.M) {
 	hosttest.Main(map[string]func(*goplugin.API){"cloud": cloud})
-	clitest.Main(m, "oc-gateway")
+	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker")
 }
 
 var field = gatewaytest.Field
