@@ -43,7 +43,7 @@ test("an expression means what it means to croner", async (t) => {
   const machine = new Machine({ cron: { enabled: false } });
   await machine.serve(t);
   // With the year and the month given, the answer does not depend on today. These months change the clocks.
-  const days = ["8-14 3 +0", "25-31 3 +0", "25-31 10 +0", "1-7 11 +0", "1-7 4 +0", "1-7 10 +0", "L 2 *", "15W 8 *", "* 5 5L", "? 5 FRI#2", "20 jun mon", "*/9 7 7"];
+  const days = ["8-14 3 +0", "25-31 3 +0", "25-31 10 +0", "1-7 11 +0", "1-7 4 +0", "1-7 10 +0", "L 2 *", "15W 8 *", "* 5 5L", "* 5 FRI#2", "20 jun mon", "*/9 7 7"];
   for (const tz of ["America/New_York", "Europe/Berlin", "Australia/Sydney", "Asia/Kathmandu"]) {
     for (const expr of days.flatMap((day) => [`0 30 1 ${day} 2060`, `15 30 2 ${day} 2060`])) {
       const job = await machine.call("cron.add", { name: expr, schedule: { kind: "cron", expr, tz }, payload: { kind: "systemEvent", text: "x" } });
