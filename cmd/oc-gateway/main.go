@@ -29,6 +29,7 @@ type commands struct {
 	Pair       pairCmd       `cmd:"" help:"List, approve and revoke a gateway's devices and nodes."`
 	Approvals  approvalsCmd  `cmd:"" help:"List and answer the tool calls that wait for approval."`
 	Cron       cronCmd       `cmd:"" help:"Schedule agent turns, and show how they went."`
+	Lease      leaseCmd      `cmd:"" help:"Provision and destroy machines through worker providers."`
 	Plugins    pluginsCmd    `cmd:"" help:"Show the plugins, what they register and what is wrong with them."`
 	Doctor     doctorCmd     `cmd:"" help:"Check the configuration, the installation and the running gateway."`
 	WorkerArgv workerArgvCmd `cmd:"" help:"Print the command that starts a worker, as a JSON array, for other hosts."`

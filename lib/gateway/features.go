@@ -33,6 +33,7 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.pairingFeature,
 		g.agentFeature,
 		g.cronFeature,
+		g.leaseFeature,
 		g.approvalFeature,
 		g.workflowFeature,
 		g.routeFeature,

@@ -14,7 +14,8 @@ const agentKeys = `id default heartbeat agentDir workspace tools skills memory b
 	compaction.memoryFlush.enabled compaction.memoryFlush.model compaction.memoryFlush.softThresholdTokens`
 
 // actedOn lists the keys that we act on, with all that is below them. "*" is any one name.
-const actedOn = `$schema meta cron.enabled cron.skipMissedJobs cron.sessionRetention env.vars mcp.servers memory skills security.installPolicy hooks.internal
+const actedOn = `$schema meta cron.enabled cron.skipMissedJobs cron.sessionRetention
+	cloudWorkers.profiles.*.provider cloudWorkers.profiles.*.settings secrets.providers secrets.defaults.env env.vars mcp.servers memory skills security.installPolicy hooks.internal
 	plugins.enabled plugins.allow plugins.deny plugins.load.paths plugins.slots plugins.entries
 	tools.profile tools.allow tools.alsoAllow tools.deny tools.codeMode agents.list models.providers acp.enabled acp.allowedAgents
 	gateway.port gateway.bind gateway.customBindHost gateway.publicOrigin gateway.controlUi.allowedOrigins gateway.reload.mode

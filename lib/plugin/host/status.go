@@ -13,7 +13,7 @@ const consumed = `registerAgentEventSubscription registerRuntimeLifecycle regist
 	registerSessionExtension registerSessionSchedulerJob
 	on registerAgentToolResultMiddleware registerCliBackend registerCommand registerGatewayMethod
 	registerHttpRoute registerMcpServerConnectionResolver registerService registerSessionDiscussionProvider
-	registerTool registerToolMetadata registerTrustedToolPolicy`
+	registerTool registerToolMetadata registerTrustedToolPolicy registerWorkerProvider`
 
 // Consumes reports whether anything acts on what a method registers.
 func Consumes(method string) bool { return slices.Contains(strings.Fields(consumed), method) }

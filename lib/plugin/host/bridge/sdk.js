@@ -8,6 +8,7 @@ const { pathToFileURL } = require("node:url");
 const { definePluginEntry, defineToolPlugin, defineChannelPluginEntry, defineSetupPluginEntry } = require("../../js/entries.js");
 const { registerSessionDiscussionProvider, wrap } = require("./exports.js");
 const { importedNames } = require("./typescript.js");
+const { WorkerProviderError } = require("./workers.js");
 
 const PREFIX = "openclaw/plugin-sdk/";
 /** Where the modules that we make find their exports. */
@@ -40,7 +41,7 @@ const statementAtEnd = (text) => text.slice(Math.max(text.lastIndexOf("import"),
 class SDK {
   /** @type {Record<string, Record<string, unknown>>} our exports, by subpath */
   own = {
-    "plugin-entry": { definePluginEntry, emptyPluginConfigSchema },
+    "plugin-entry": { definePluginEntry, WorkerProviderError, emptyPluginConfigSchema },
     "session-discussion": { registerSessionDiscussionProvider },
     "tool-plugin": { defineToolPlugin },
     "channel-core": { defineChannelPluginEntry, defineSetupPluginEntry },
