@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"ockit/lib/agent"
+	"ockit/lib/agent/backend/backendtest"
 	"ockit/lib/agent/modeltest"
 	"ockit/lib/clitest"
 	"ockit/lib/config"
@@ -145,15 +146,7 @@ func equal[T comparable](t testing.TB, got, want T) {
 	}
 }
 
-// has checks that a text has each part, and lacks each that begins with "!".
-func has[T string | []byte](t testing.TB, text T, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if part, absent := strings.CutPrefix(part, "!"); strings.Contains(string(text), part) == absent {
-			t.Errorf("%q present: %v, in %.3000s", part, absent, text)
-		}
-	}
-}
+var has = backendtest.Has
 
 // stall is a model that says nothing to "wait" until its client gives up, and echoes the rest.
 func stall(r *modeltest.Request) modeltest.Reply {

@@ -84,6 +84,7 @@ func (a *fakeAgent) Prompt(ctx context.Context, r sdk.PromptRequest) (sdk.Prompt
 		<-a.cancelled
 		return sdk.PromptResponse{StopReason: sdk.StopReasonCancelled}, nil
 	case "call":
+		say(string(jsonrpc.Encode(r.Meta)))
 		say(backendtest.CallEcho(a.server.Url, http.Header{a.server.Headers[0].Name: {a.server.Headers[0].Value}}))
 	case "edit":
 		say("let me see")
@@ -142,7 +143,7 @@ func (r *rig) ask(prompt string) (text string, pid int) {
 func TestConversationKeepsItsProgram(t *testing.T) {
 	r := newRig(t, "forgets", "")
 	text, first := r.ask("call")
-	has(t, text, `{"from":"outside"}`, "Be brief.", "old answer")
+	has(t, text, `{"from":"outside"}`, `"ockit/attemptId":"a1"`, "Be brief.", "old answer")
 	has(t, r.host.Log(), `call echo {"from":"outside"}`)
 	text, second := r.ask("/etc/hosts")
 	if want := fmt.Sprintf("pid %d The user's message:\n\n/etc/hosts", first); text != want {

@@ -45,6 +45,10 @@ type (
 	promptParams struct {
 		SessionID string            `json:"sessionId"`
 		Prompt    []mcp.TextContent `json:"prompt"`
+		Meta      promptMeta        `json:"_meta"`
+	}
+	promptMeta struct {
+		AttemptID string `json:"ockit/attemptId"`
 	}
 	promptResult struct {
 		StopReason string `json:"stopReason"`

@@ -154,7 +154,7 @@ func (p *process) prompt(ctx context.Context, a *backend.Attempt) (session.Messa
 	if system == p.system {
 		system = ""
 	}
-	params := promptParams{p.sessionID, mcp.TextResult(program.Prompt(a, system, p.fresh)).Content}
+	params := promptParams{p.sessionID, mcp.TextResult(program.Prompt(a, system, p.fresh)).Content, promptMeta{a.ID}}
 	life, end := context.WithCancel(ctx)
 	turn := &exchange{host: a.Host, life: life, titles: map[string]string{}}
 	p.setTurn(turn)

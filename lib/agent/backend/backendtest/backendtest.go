@@ -34,7 +34,7 @@ func (h *Host) Attempt(dir, prompt string, history ...session.Message) *backend.
 	defer h.mu.Unlock()
 	h.log, h.acted = nil, false
 	return &backend.Attempt{
-		Host: h, AgentID: "main", SessionID: "s", Workspace: dir, Budget: 8000, System: "Be brief.", History: history, Prompt: prompt,
+		Host: h, ID: "a1", AgentID: "main", SessionID: "s", Workspace: dir, Budget: 8000, System: "Be brief.", History: history, Prompt: prompt,
 		Tools: []mcp.Tool{{Name: "echo", InputSchema: jsonrpc.Raw(`{"type":"object"}`)}}, Binding: h.binding,
 	}
 }
