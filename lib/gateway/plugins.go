@@ -52,6 +52,7 @@ func (g *Gateway) pluginStatus(context.Context, *client, none) (PluginList, erro
 }
 
 func (g *Gateway) reloadPlugins(ctx context.Context, c *client, params none) (PluginList, error) {
+	g.kit.Plugins().Retry()
 	if err := g.kit.LoadPlugins(); err != nil {
 		return PluginList{}, err
 	}

@@ -88,3 +88,6 @@ var rules = sync.OnceValue(func() map[Name]rule {
 		SkillChanged:          {timeout: 30 * s},
 	}
 })
+
+// FailsClosed reports whether a handler's failure stops the hook's action.
+func (n Name) FailsClosed() bool { return rules()[n].failClosed }

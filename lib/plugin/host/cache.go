@@ -10,6 +10,7 @@ import (
 
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonrpc"
+	"ockit/lib/plugin"
 	"ockit/lib/safefs"
 )
 
@@ -20,6 +21,11 @@ const cacheFolder = "cache-v1"
 type cached struct {
 	Key    string  `json:"key"`
 	Report *report `json:"report"`
+	// The rest is for the day that the plugin fails to load.
+	ID     string                `json:"id"`
+	Root   string                `json:"root"`
+	Mode   plugin.Mode           `json:"mode"`
+	Guards []plugin.Registration `json:"guards"`
 }
 
 // dir returns a path in the host's part of the state folder.
@@ -42,8 +48,9 @@ func (p *Plugin) readCache() *report {
 	return file.Report
 }
 
-func (p *Plugin) writeCache(r *report) {
-	if err := writePrivate(p.cachePath(), jsonrpc.Encode(cached{p.key, r})); err != nil {
+func (p *Plugin) writeCache(r *report, judged *plugin.Plugin) {
+	file := cached{p.key, r, p.ID, p.Root, p.host.opts.Mode, guardsOf(judged)}
+	if err := writePrivate(p.cachePath(), jsonrpc.Encode(file)); err != nil {
 		log.Printf("plugin %s: cache its registrations: %v", p.ID, err)
 	}
 }

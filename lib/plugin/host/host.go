@@ -43,6 +43,7 @@ type Host struct {
 
 	loading sync.Mutex // held by Load, Start and Close
 	closed  bool
+	hung    sync.Map // the forms of plugins that took too long to register
 
 	mu      sync.Mutex // held while a new set is made and announced
 	started bool
@@ -104,6 +105,9 @@ type Method struct {
 // method such as "enqueueNextTurnInjection", which covers its grouped name too. "sdk.SUBPATH.NAME" implements
 // an export of openclaw/plugin-sdk/SUBPATH. A plugin that hands over a function while it registers is kept running.
 func (h *Host) Serve(name string, m Method) { h.served[name] = m }
+
+// Retry has the next Load run the plugins that hung before. Otherwise each Load would wait for them in vain.
+func (h *Host) Retry() { h.hung.Clear() }
 
 // Start begins what was given to Supervise, now and after each Load. It does not wait.
 func (h *Host) Start() {

@@ -200,3 +200,17 @@ func TestDamagedCacheIsReplaced(t *testing.T) {
 	load(t, h, "", dir)
 	wantJSON(t, must(t, method(t, h, "probe.echo"), 1), "[1]")
 }
+
+func TestPluginThatHangsDelaysOnlyOneLoad(t *testing.T) {
+	t.Parallel()
+	h, dir := newHost(t, host.Options{Patience: time.Second}), hosttest.Folder(t, "probe", "")
+	var errs []string
+	for _, again := range []func(){func() {}, func() {}, h.Retry} {
+		again()
+		load(t, h, probeWith(`{"fault": "hang"}`), dir)
+		errs = append(errs, h.Status()[0].Error)
+	}
+	if !strings.Contains(errs[1], "last time") || errs[0] != errs[2] || errs[0] == errs[1] {
+		t.Errorf("got %q", errs)
+	}
+}

@@ -27,6 +27,7 @@ type member struct {
 	running *Plugin        // nil unless it has registered
 	failure error          // why it did not; beside running, why its newer form did not
 	judged  *plugin.Plugin // after the rules
+	guards  []Registration // those that it had before it failed
 }
 
 func (s *set) running() (plugins []*Plugin) {
@@ -137,7 +138,13 @@ func (h *Host) publish(next *set) {
 			registry.Reserve(method, names...)
 		}
 		for i := range next.members {
-			next.judge(registry, &next.members[i])
+			m := &next.members[i]
+			if next.judge(registry, m); m.judged.Status == plugin.Failed {
+				m.guards = h.lostGuards(next.settings, m.judged)
+			}
+			for _, guard := range m.guards {
+				next.byMethod[guard.Method] = append(next.byMethod[guard.Method], guard)
+			}
 		}
 	}
 	old := h.now.Swap(next)
@@ -155,7 +162,7 @@ func (h *Host) publish(next *set) {
 }
 
 func (s *set) judge(registry *plugin.Registry, m *member) {
-	m.judged = m.found.Clone()
+	m.judged, m.guards = m.found.Clone(), nil
 	if m.running == nil {
 		if m.failure != nil && m.judged.Status == plugin.Loaded {
 			m.judged.Fail(finding.LoadError.At(finding.Site{File: m.found.Entry}, "%v", m.failure))
@@ -180,6 +187,9 @@ func (m member) problems() (list []string) {
 	}
 	for _, d := range m.judged.Diagnostics {
 		list = append(list, d.Message)
+	}
+	for _, guard := range m.guards {
+		list = append(list, "until it loads or is turned off, this stays blocked: all that passes "+guard.String())
 	}
 	return slices.Compact(list)
 }

@@ -45,6 +45,7 @@ type Plugin struct {
 	report   atomic.Pointer[report]
 	life     context.Context
 	end      context.CancelFunc
+	broken   error // set if it stands only for the guards of a plugin that has failed
 
 	mu           sync.Mutex
 	latest       *process
@@ -93,15 +94,22 @@ func (p *Plugin) register() error {
 		p.report.Store(cached)
 		return nil
 	}
+	attempt := p.key + stamp(p.setup.Source)
+	if _, hung := p.host.hung.Load(attempt); hung {
+		return errors.New("it did not register last time, and has not changed: `oc-gateway plugins reload` tries again")
+	}
 	pr := p.launch()
-	r, loads, err := p.examine(pr)
+	r, judged, err := p.examine(pr)
+	if errors.Is(err, errNoReport) {
+		p.host.hung.Store(attempt, true)
+	}
 	if err != nil {
 		pr.stop()
-		return err
+		return p.lastCrash // which is err, without the words for a caller
 	}
 	p.report.Store(r)
-	p.writeCache(r)
-	if !loads || !r.Resident && !p.host.hasDuties(r) {
+	p.writeCache(r, judged)
+	if judged.Status != plugin.Loaded || !r.Resident && !p.host.hasDuties(r) {
 		pr.stop()
 		return nil
 	}
@@ -114,8 +122,8 @@ func (p *Plugin) register() error {
 
 // examine has a new process register, and applies the rules to it alone. It ends one that fails, so that what
 // the plugin registered before stays in force.
-func (p *Plugin) examine(pr *process) (r *report, loads bool, err error) {
-	trial := p.found.Clone()
+func (p *Plugin) examine(pr *process) (r *report, trial *plugin.Plugin, err error) {
+	trial = p.found.Clone()
 	if r, err = pr.register(); err == nil {
 		plugin.NewRegistry(sdk.Embedded(), p.host.opts.Mode, p.settings).Register(trial, r.outcome())
 	}
@@ -125,7 +133,7 @@ func (p *Plugin) examine(pr *process) (r *report, loads bool, err error) {
 	if err != nil {
 		pr.kill(err)
 	}
-	return r, trial.Status == plugin.Loaded, err
+	return r, trial, err
 }
 
 // process returns the plugin's process once it has registered, and starts one if need be.
@@ -143,6 +151,8 @@ func (p *Plugin) latestOrNew() (*process, error) {
 	switch {
 	case p.latest != nil && p.latest.conn.Life().Err() == nil:
 		return p.latest, nil
+	case p.broken != nil:
+		return nil, p.unavailable(p.broken)
 	case p.unloaded:
 		return nil, p.unavailable(errUnloaded)
 	case time.Now().Before(p.notBefore):
@@ -163,7 +173,7 @@ func (p *Plugin) unavailable(cause error) error {
 
 // greet has a new process register, and corrects the cache if that was wrong.
 func (p *Plugin) greet(pr *process) {
-	r, _, err := p.examine(pr)
+	r, judged, err := p.examine(pr)
 	if err != nil {
 		return
 	}
@@ -171,7 +181,7 @@ func (p *Plugin) greet(pr *process) {
 		pr.report = known
 	} else {
 		p.report.Store(r)
-		p.writeCache(r)
+		p.writeCache(r, judged)
 		p.host.rejudge()
 	}
 	close(pr.registered)

@@ -131,6 +131,8 @@ func (pr *process) await(ctx context.Context, stage <-chan struct{}) error {
 	}
 }
 
+var errNoReport = errors.New("it did not register")
+
 func (pr *process) register() (*report, error) {
 	p := pr.plugin
 	setup := p.setup
@@ -139,7 +141,7 @@ func (pr *process) register() (*report, error) {
 		setup.Served[name] = m.Style
 	}
 	patience := p.host.opts.Patience
-	ctx, cancel := context.WithTimeoutCause(p.life, patience, fmt.Errorf("it did not register within %v", patience))
+	ctx, cancel := context.WithTimeoutCause(p.life, patience, fmt.Errorf("%w within %v", errNoReport, patience))
 	defer cancel()
 	result, err := pr.conn.Call(ctx, protocol.MethodRegister, setup)
 	if err != nil {

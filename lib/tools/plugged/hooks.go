@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,16 +16,21 @@ import (
 
 // Hooks returns the typed hooks and trusted tool policies of each plugin.
 func Hooks(h *host.Host) (plugins []hooks.Plugin) {
-	byPlugin := map[*host.Plugin][]hooks.Handler{}
+	for _, p := range h.Plugins() {
+		plugins = append(plugins, hooks.Plugin{ID: p.ID, Bundled: p.Bundled})
+	}
+	add := func(p *host.Plugin, hook hooks.Name, fn, options host.Value) {
+		i := slices.IndexFunc(plugins, func(known hooks.Plugin) bool { return known.ID == p.ID })
+		if i < 0 { // it has failed to load, and only its guards are left
+			i, plugins = len(plugins), append(plugins, hooks.Plugin{ID: p.ID})
+		}
+		plugins[i].Handlers = append(plugins[i].Handlers, newHandler(p, hook, fn.Func(), options))
+	}
 	for _, r := range h.Registrations("registerTrustedToolPolicy") {
-		policy := r.Args.At(0)
-		byPlugin[r.Plugin] = append(byPlugin[r.Plugin], newHandler(r.Plugin, hooks.TrustedToolPolicy, policy.Get("evaluate").Func(), policy))
+		add(r.Plugin, hooks.TrustedToolPolicy, r.Args.At(0).Get("evaluate"), r.Args.At(0))
 	}
 	for _, r := range h.Registrations("on") {
-		byPlugin[r.Plugin] = append(byPlugin[r.Plugin], newHandler(r.Plugin, hooks.Name(r.Name), r.Args.At(1).Func(), r.Args.At(2)))
-	}
-	for _, p := range h.Plugins() {
-		plugins = append(plugins, hooks.Plugin{ID: p.ID, Bundled: p.Bundled, Handlers: byPlugin[p]})
+		add(r.Plugin, hooks.Name(r.Name), r.Args.At(1), r.Args.At(2))
 	}
 	return plugins
 }

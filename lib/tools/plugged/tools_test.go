@@ -140,3 +140,19 @@ func TestWithoutADaemon(t *testing.T) {
 	server.Stdin.Close()
 	has(server.Wait().ExitStatus(), server.Stderr())(t, "0 ", "plugin desk: opening", "plugin desk: closing")
 }
+
+func TestGuardThatNoLongerLoadsStillBlocks(t *testing.T) {
+	t.Parallel()
+	shopDir, guardDir := hosttest.Folder(t, "shop", shopManifest), hosttest.Folder(t, "guard", guardManifest)
+	g := start(t, fmt.Sprintf(guardOn, 60_000), shopDir, guardDir)
+	has(g.Tool("echo", `{}`))(t, "200")
+	for _, manifest := range []string{`{"id": "guard", "configSchema": {}, "ockit": {"command": ["false"]}}`, `{"id": "guard", "configSchema": {"required": ["key"]}, "ockit": {"command": ["true"]}}`, `{`} {
+		g.Stop()
+		clitest.Write(t, guardDir, clitest.Files{"openclaw.plugin.json": manifest})
+		g.Launch()
+		has(g.Tool("echo", `{}`))(t, "403", "policy evaluation failed")
+		has(g.Run("plugins"))(t, "stays blocked", "on before_tool_call")
+	}
+	g.Reconfigure(configWith(`{"plugins": {"deny": ["guard"]}}`, shopDir, guardDir))
+	has(g.Tool("echo", `{}`))(t, "200")
+}

@@ -10,7 +10,7 @@ const rows = readFileSync(new URL("../inspect/inspect.jsonl", import.meta.url), 
 test("plugins register what oc-inspect predicts", async (t) => {
   let agreed = 0;
   for (const { id, source, dir } of rows) {
-    await t.test(`${id} (${source})`, { todo: id === "openclaw-avatar" && "it needs api.runtime.events.onAgentEvent" }, async () => {
+    await t.test(`${id} (${source})`, async () => {
       const path = source === "bundled" ? `${release}/${dir}` : published(source);
       const entries = { [id]: { enabled: true, hooks: { allowConversationAccess: true } } };
       const machine = new Machine({ plugins: { load: { paths: [path] }, allow: [id], entries } }, { openclaw: true });
