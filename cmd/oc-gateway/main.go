@@ -31,12 +31,13 @@ type commands struct {
 	Cron       cronCmd       `cmd:"" help:"Schedule agent turns, and show how they went."`
 	Lease      leaseCmd      `cmd:"" help:"Provision and destroy machines through worker providers."`
 	Plugins    pluginsCmd    `cmd:"" help:"Show the plugins, what they register and what is wrong with them."`
+	Commands   commandsCmd   `cmd:"" help:"List or run the commands that plugins add."`
 	Doctor     doctorCmd     `cmd:"" help:"Check the configuration, the installation and the running gateway."`
 	WorkerArgv workerArgvCmd `cmd:"" help:"Print the command that starts a worker, as a JSON array, for other hosts."`
 }
 
 func main() {
-	cli.Program{Name: "oc-gateway", Description: description, Commands: &commands{}}.Main()
+	cli.Program{Name: "oc-gateway", Description: description, Commands: &commands{}, Other: pluginCommand}.Main()
 }
 
 type workerArgvCmd struct {

@@ -38,6 +38,9 @@ type nodeCmd struct {
 	AllowRead    []string `group:"Access" sep:"none" placeholder:"DIR" help:"Let the Gateway read this folder too. May repeat."`
 	AllowInstall bool     `group:"Access" xor:"writing" help:"Let the Gateway install skills and their dependencies, which runs package managers."`
 
+	Plugin       []string `group:"Plugins" sep:"none" placeholder:"DIR" help:"Serve this plugin's node-host commands too. It runs with your rights. May repeat."`
+	PluginConfig string   `group:"Plugins" placeholder:"FILE" help:"An openclaw.json whose plugins.entries configure them. None is read by default."`
+
 	Name     string `placeholder:"NAME" help:"The name that the Gateway shows. The default is the host name."`
 	StateDir string `placeholder:"DIR" help:"Where the device key and tokens are kept. The default is $$XDG_STATE_HOME/ockit."`
 	Verbose  bool   `short:"v" help:"Log every invoke."`
@@ -60,7 +63,7 @@ func (c *nodeCmd) Run() (err error) {
 		Token:      jscompat.Trim(os.Getenv("OPENCLAW_GATEWAY_TOKEN")),
 		Password:   jscompat.Trim(os.Getenv("OPENCLAW_GATEWAY_PASSWORD")),
 		Workspaces: c.Workspace, AllowRead: c.AllowRead, ReadOnly: c.ReadOnly, AllowInstall: c.AllowInstall,
-		Verbose: c.Verbose,
+		Plugins: c.Plugin, PluginConfig: c.PluginConfig, Verbose: c.Verbose,
 	}
 	state, err := cli.StateDir(c.StateDir)
 	if err != nil {

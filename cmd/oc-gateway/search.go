@@ -13,6 +13,7 @@ import (
 	"ockit/lib/jsonl"
 	"ockit/lib/memory/settings"
 	"ockit/lib/recall"
+	"ockit/lib/recall/embed"
 	"ockit/lib/store"
 	"ockit/lib/workspace"
 	"ockit/lib/workspace/notes"
@@ -30,6 +31,8 @@ type searchCmd struct {
 	Config     string   `placeholder:"FILE" help:"The openclaw.json to read. By default, the one that OpenClaw would."`
 	Agent      string   `placeholder:"ID" help:"The agent whose settings apply."`
 	StateDir   string   `placeholder:"DIR" help:"Where the index is kept. The default is $$XDG_STATE_HOME/ockit."`
+
+	mayUsePlugin bool
 }
 
 func (*searchCmd) Help() string {
@@ -54,7 +57,7 @@ func (c *searchCmd) Run() error {
 		return err
 	}
 	defer ws.Close()
-	response, err := c.search(opts)
+	response, err := c.searchWithPlugins(opts)
 	if errors.Is(err, store.ErrNewer) {
 		return cli.Hint(err, "upgrade ockit, or pass another --state-dir")
 	} else if err != nil {
@@ -88,6 +91,7 @@ func (c *searchCmd) open() (opts recall.Options, ws *workspace.Local, err error)
 	if opts.Settings, err = recall.SettingsOf(cfg, c.Agent); err != nil {
 		return opts, nil, err
 	}
+	c.mayUsePlugin = opts.Settings.Choice.Provider != "" && hasPlugins(cfg)
 	if opts.StateDir, err = cli.StateDir(c.StateDir); err != nil {
 		return opts, nil, err
 	}
@@ -110,6 +114,23 @@ func (c *searchCmd) folder(cfg *config.Config) (string, error) {
 		return "", cli.Hint(w.Ready(), "call its tool memory_search, or pass a --workspace on this machine")
 	}
 	return workspace.Find(".")
+}
+
+// searchWithPlugins loads plugins only if one of them may have the configured embedding provider.
+func (c *searchCmd) searchWithPlugins(opts recall.Options) (response recall.Response, err error) {
+	if !c.mayUsePlugin {
+		return c.search(opts)
+	}
+	k, err := kitFlags{Workspace: opts.Notes.Dir, Config: c.Config, StateDir: c.StateDir}.open(c.Agent)
+	if err != nil {
+		return response, err
+	}
+	defer func() { err = errors.Join(err, k.Close()) }()
+	if err := k.LoadPlugins(); err != nil {
+		return response, err
+	}
+	opts.Provided = func(ctx context.Context) (embed.Source, error) { return k.EmbeddingSource(ctx, c.Agent) }
+	return c.search(opts)
 }
 
 func (c *searchCmd) search(opts recall.Options) (recall.Response, error) {

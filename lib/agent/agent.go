@@ -65,8 +65,6 @@ type Runner struct {
 type Extensions struct {
 	// Prepare runs before the prompt hooks of each turn that reaches a model. An error fails the turn.
 	Prepare []func(context.Context, *Turn) error
-	// FlushPlan replaces the built-in plan of the memory flush. ok is false for no flush.
-	FlushPlan func(ctx context.Context, t *Turn, budget int) (plan FlushPlan, ok bool, err error)
 	// Claim may take a user's message before the hook before_dispatch, and TakeOver after it. Commands come first.
 	Claim, TakeOver Step
 	// Deliver sends a reply payload, as the outbound hooks have left it, to the conversation of a turn that has a Route.

@@ -12,6 +12,7 @@ import (
 
 	"ockit/lib/agent/backend"
 	"ockit/lib/hooks"
+	"ockit/lib/plugin/host/memory"
 	"ockit/lib/session"
 )
 
@@ -49,12 +50,13 @@ type FlushPlan struct {
 
 func reserve(budget int) int { return min(defaultReserve, budget/4) }
 
-func (t *Turn) flushPlan(ctx context.Context) (_ FlushPlan, ok bool, err error) {
+func (t *Turn) flushPlan(ctx context.Context) (plan FlushPlan, ok bool, err error) {
 	budget, keys := t.models[0].budget, t.settings.Compaction.MemoryFlush
 	if t.Session.Flushed || len(t.history) == 0 || keys.Enabled != nil && !*keys.Enabled {
 		return FlushPlan{}, false, nil
-	} else if t.runner.FlushPlan != nil {
-		return t.runner.FlushPlan(ctx, t, budget)
+	} else if plugins := t.runner.opts.Kit.Plugins(); memory.PlansFlush(plugins) {
+		ok, err = memory.FlushPlan(ctx, plugins, budget, &plan)
+		return plan, ok, err
 	}
 	return FlushPlan{
 		SoftThresholdTokens: min(*cmp.Or(keys.SoftThresholdTokens, new(defaultLead)), (budget-reserve(budget))/2),

@@ -1,12 +1,10 @@
 package agent_test
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
 
-	"ockit/lib/agent"
 	"ockit/lib/agent/modeltest"
 	"ockit/lib/clitest"
 	"ockit/lib/hooks"
@@ -46,16 +44,6 @@ func TestFlushAndThenCompaction(t *testing.T) {
 	has(t, r.transcript(), "old fact", "!memory_append", "!gist")
 	has(t, strings.Join(heard(), "\n"), `"compactingCount":6`, `"compactedCount":6`)
 	equal(t, fmt.Sprint(r.streamed("compaction", "phase"), r.streamed("tool", "phase")), "[start end] []")
-}
-
-func TestFlushPlanOfAPlugin(t *testing.T) {
-	r := newRig(t, keeper, setup{})
-	r.FlushPlan = func(context.Context, *agent.Turn, int) (agent.FlushPlan, bool, error) {
-		return agent.FlushPlan{ForceFlushTranscriptBytes: 1, SystemPrompt: "notes. You do not", RelativePath: "memory/plan.md"}, true, nil
-	}
-	r.say("one")
-	r.say("two")
-	has(t, r.notes(), "memory/plan.md:", "saved by model")
 }
 
 func TestOverflowCompactsAndTriesAgain(t *testing.T) {

@@ -45,6 +45,7 @@ func (t *Turn) gather(ctx context.Context) (err error) {
 		return err
 	}
 	t.describeCommands()
+	t.describeMemory(ctx)
 	t.AddSection(t.ExtraSystemPrompt)
 	return nil
 }

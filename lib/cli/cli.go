@@ -58,6 +58,8 @@ type Program struct {
 	// Wire, if set, marks a worker. It sees the arguments before kong is built, to serve the forms that
 	// OpenClaw sends without that cost. As in OpenClaw, bad arguments exit 1 unless they name a command.
 	Wire func(args []string) (handled bool, err error)
+	// Other, if set, is offered the arguments that name no command of ours.
+	Other func(args []string) (handled bool, err error)
 }
 
 // Main runs the program and exits. Diagnostics go through package log, which it points at stderr
@@ -97,6 +99,11 @@ func (p Program) run(args []string) error {
 	if err == nil {
 		return ctx.Run()
 	}
+	if p.Other != nil && namesNoCommand(err) {
+		if handled, err := p.Other(args); handled {
+			return err
+		}
+	}
 	usage := annotated{err, fmt.Sprintf("see %s --help", p.Name), ExitUsage}
 	if len(args) > 0 && child(parser.Model.Node, args[0]) != nil {
 		usage.hint = fmt.Sprintf("see %s %s --help", p.Name, args[0])
@@ -108,6 +115,16 @@ func (p Program) run(args []string) error {
 		}
 	}
 	return usage
+}
+
+// namesNoCommand reports whether parsing stopped at a word that is in the place of a command.
+func namesNoCommand(err error) bool {
+	failure, ok := errors.AsType[*kong.ParseError](err)
+	if !ok || !strings.HasPrefix(err.Error(), "unexpected argument") {
+		return false
+	}
+	parent := failure.Context.Selected()
+	return parent == nil || len(parent.Children) > 0
 }
 
 // yieldVersion lets a command have a --version of its own, which the program's would otherwise hide.

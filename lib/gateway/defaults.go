@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"maps"
 	"slices"
 
 	"ockit/lib/config"
@@ -12,25 +13,36 @@ import (
 // What a node says of its tools allows nothing.
 func (g *Gateway) defaultCommandsFeature(*config.Config) (feature, error) {
 	plugins := g.kit.Plugins()
+	plugins.Reserve(policyMethod, workspaceCommands...)
 	plugins.Watch(func() { g.nodes.SetDefaults(defaultCommands(plugins)) })
 	return feature{}, nil
 }
 
+// defaultCommands leaves out a command that either its registration or its policy calls dangerous.
 func defaultCommands(plugins *host.Host) nodes.Defaults {
-	defaults, policies := nodes.Defaults{}, plugins.Registrations("registerNodeInvokePolicy")
-	for _, r := range plugins.Registrations("registerNodeHostCommand") {
-		var command struct {
-			Dangerous bool `json:"dangerous"`
+	platforms, dangerous := map[string][]string{}, map[string]bool{}
+	for _, r := range slices.Concat(plugins.Registrations("registerNodeHostCommand"), plugins.Registrations(policyMethod)) {
+		var marks struct {
+			Dangerous bool     `json:"dangerous"`
+			Platforms []string `json:"defaultPlatforms"`
 			AgentTool struct {
 				Platforms []string `json:"defaultPlatforms"`
 			} `json:"agentTool"`
 		}
-		guarded := slices.ContainsFunc(policies, func(policy host.Registration) bool { return policy.Name == r.Name })
-		if r.Args.Decode(&command) != nil || command.Dangerous || guarded {
-			continue
+		if r.Args.Decode(&marks) != nil || marks.Dangerous {
+			dangerous[r.Name] = true
 		}
-		for _, platform := range command.AgentTool.Platforms {
-			defaults[platform] = append(defaults[platform], r.Name)
+		if r.Method != policyMethod {
+			marks.Platforms = marks.AgentTool.Platforms
+		}
+		platforms[r.Name] = append(platforms[r.Name], marks.Platforms...)
+	}
+	defaults := nodes.Defaults{}
+	for _, command := range slices.Sorted(maps.Keys(platforms)) {
+		for _, platform := range platforms[command] {
+			if !dangerous[command] {
+				defaults[platform] = append(defaults[platform], command)
+			}
 		}
 	}
 	return defaults

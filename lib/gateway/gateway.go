@@ -97,7 +97,7 @@ func Open(options Options) (_ *Gateway, err error) {
 	if g.nodes, err = nodes.Open(g.home, func() { g.kit.NodesChanged() }, g.broadcast); err != nil {
 		return nil, err
 	}
-	if g.kit, err = kit.New(cfg, kit.Options{Workspace: options.Workspace, StateDir: string(options.State), Nodes: g.nodes}); err != nil {
+	if g.kit, err = kit.New(cfg, kit.Options{Workspace: options.Workspace, StateDir: string(options.State), Nodes: policedNodes{g.nodes, g}}); err != nil {
 		return nil, err
 	}
 	if err := g.openFeatures(cfg); err != nil {

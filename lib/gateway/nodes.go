@@ -93,7 +93,7 @@ func (g *Gateway) invokeNode(ctx context.Context, c *client, call nodeCall) (ans
 		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(min(timeout, maxTimeoutMs))*time.Millisecond, errTimeout)
 		defer cancel()
 	}
-	payload, err := g.forward(ctx, call)
+	payload, err := g.forward(withInvoker(ctx, c), call)
 	if failure, ok := errors.AsType[*wire.Error](err); ok && failure.Details.Code == "" {
 		return answer, &wire.Error{Code: wire.CodeUnavailable, Message: failure.Code + ": " + failure.Message,
 			Details: wire.ErrorDetails{NodeError: failure}}
@@ -117,7 +117,7 @@ func (g *Gateway) forward(ctx context.Context, call nodeCall) ([]byte, error) {
 	case "workspace", "ockit":
 		return nil, wire.Invalid("%s is served only through a workspace", call.Command).Because("POLICY_DENIED")
 	}
-	return g.nodes.Invoke(ctx, call.NodeID, call.Command, call.Params, nil)
+	return policedNodes{g.nodes, g}.Invoke(ctx, call.NodeID, call.Command, call.Params, nil)
 }
 
 func takeResult(_ context.Context, c *client, params struct {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"maps"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -43,7 +42,9 @@ func (n *node) stayConnected(ctx context.Context) error {
 		}
 		began := time.Now()
 		retry.connected(n.gateway.URL, conn.Hello)
-		if err = n.serve(ctx, conn, redeclare); errors.Is(err, errUnused) {
+		err = n.serve(ctx, conn, redeclare)
+		n.renewOffer(ctx)
+		if errors.Is(err, errUnused) {
 			redeclare *= 2
 			continue
 		}
@@ -105,7 +106,7 @@ func (n *node) introduce(secret wire.Auth, challenge wire.Challenge) wire.Connec
 	}
 	params := wire.ConnectParams{
 		MinProtocol: wire.Protocol, MaxProtocol: wire.Protocol, Client: client, Role: "node",
-		Caps: []string{"file"}, Commands: slices.Sorted(maps.Keys(n.commands)), Auth: secret,
+		Caps: append([]string{"file"}, n.offer.Caps...), Commands: n.declared(), Auth: secret,
 	}
 	params.Device = n.device.Sign(params, challenge)
 	return params

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"log"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -87,8 +86,7 @@ func (n *node) gatewayConfig() string {
 	for _, dir := range slices.Concat(n.Workspaces, n.AllowRead) {
 		read = append(read, escapeGlob(dir), escapeGlob(dir)+"/**")
 	}
-	commands := slices.Sorted(maps.Keys(n.commands))
-	return fmt.Sprintf(configTemplate, literal(commands), &workspaces, n.device.ID(), literal(read), literal(write))
+	return fmt.Sprintf(configTemplate, literal(n.declared()), &workspaces, n.device.ID(), literal(read), literal(write))
 }
 
 func literal(v any) []byte {

@@ -12,6 +12,7 @@ import (
 
 	"ockit/lib/auth"
 	"ockit/lib/cli"
+	"ockit/lib/plugin/host/nodehost"
 	"ockit/lib/safefs"
 	"ockit/lib/wire"
 	"ockit/lib/workspace"
@@ -34,6 +35,9 @@ type Config struct {
 	ReadOnly     bool
 	AllowInstall bool
 
+	Plugins      []string // the folders of those whose node-host commands it serves
+	PluginConfig string   // an openclaw.json with their settings
+
 	Verbose bool // log every invoke, not only those that fail
 }
 
@@ -46,6 +50,8 @@ type node struct {
 	setup    auth.Setup
 	refused  []wire.Auth // not shown again while we wait for approval: a Gateway locks out those who keep guessing
 	commands map[string]command
+	plugins  *nodehost.Plugins // nil without any
+	offer    nodehost.Offer    // as last declared
 	guide    guide
 }
 
@@ -72,6 +78,11 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer n.pairing.Close()
+	if err := n.openPlugins(); err != nil {
+		return err
+	}
+	defer n.plugins.Close()
+	n.offer = n.plugins.Offer(ctx)
 	n.guide = guide{config: n.gatewayConfig()}
 	log.Printf("node id %s", n.device.ID())
 	if err = n.redeemSetup(ctx); err == nil {

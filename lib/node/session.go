@@ -32,9 +32,10 @@ var (
 // session is one connection and the invokes that came over it.
 type session struct {
 	*node
-	conn    *wire.Conn
-	unused  *time.Timer // ends the session of a node that has never served
-	serving sync.WaitGroup
+	conn     *wire.Conn
+	unused   *time.Timer // ends the session of a node that has never served
+	serving  sync.WaitGroup
+	approved chan struct{} // gets an element when the operator has decided on the commands
 
 	mu      sync.Mutex
 	running map[string]*invoke
@@ -48,7 +49,7 @@ type invoke struct {
 // serve answers invokes until the connection or ctx ends, and returns the cause once all have stopped.
 func (n *node) serve(ctx context.Context, conn *wire.Conn, redeclare time.Duration) error {
 	ctx, end := context.WithCancelCause(ctx)
-	s := &session{node: n, conn: conn, running: map[string]*invoke{}}
+	s := &session{node: n, conn: conn, running: map[string]*invoke{}, approved: make(chan struct{}, 1)}
 	resident.Worked()
 	s.unused = time.AfterFunc(redeclare, func() { end(errUnused) })
 	defer s.unused.Stop()
@@ -62,6 +63,9 @@ func (n *node) serve(ctx context.Context, conn *wire.Conn, redeclare time.Durati
 		<-ctx.Done()
 		conn.Close()
 	})
+	if n.plugins != nil {
+		s.serving.Go(func() { s.attendPlugins(ctx, end) })
+	}
 	end(conn.Listen(func(event string, payload []byte) {
 		if err := s.handle(ctx, event, payload); err != nil {
 			log.Printf("ignored a malformed %s: %v", event, err)
@@ -91,6 +95,10 @@ func (s *session) handle(ctx context.Context, event string, payload []byte) erro
 			}
 		})
 	case wire.EventPairResolved:
+		select {
+		case s.approved <- struct{}{}:
+		default:
+		}
 		return on(payload, func(r wire.PairResolved) { log.Printf("the commands were %s", cli.Printable(r.Decision)) })
 	}
 	return nil
@@ -149,6 +157,9 @@ func (s *session) begin(connected context.Context, r wire.InvokeRequest) {
 func (s *session) run(ctx context.Context, r wire.InvokeRequest, stream *wire.Stream) (string, error) {
 	defer stream.Close()
 	serve := s.commands[r.Command]
+	if serve == nil {
+		serve = s.pluginCommand(r)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)

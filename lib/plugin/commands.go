@@ -195,11 +195,14 @@ func (c *call) nodeCommand() {
 	case c.claim(name, "node host command already registered: $1 ($2)"):
 		c.accept(name)
 		tool := c.arg(0).get("agentTool")
-		if toolName := tool.get("name").trimmed(); tool.given() && !tool.get("name").unknown() && (!isName(toolName, letters) || len(toolName) > 64) {
+		if toolName := tool.get("name").trimmed(); tool.given() && !tool.get("name").unknown() && !IsToolName(toolName) {
 			c.p.Add(finding.BadAgentTool.At(c.Site, "agentTool.name %q of %s is not valid, so no agent gets the tool", toolName, name))
 		}
 	}
 }
+
+// IsToolName reports whether every model provider takes name for a tool.
+func IsToolName(name string) bool { return isName(name, letters) && len(name) <= 64 }
 
 func (c *call) nodePolicy() {
 	policy := c.arg(0)

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"ockit/lib/jscompat"
+	"ockit/lib/recall/embed"
 	"ockit/lib/store"
 	"ockit/lib/workspace/notes"
 )
@@ -33,6 +34,8 @@ type Options struct {
 	// StateDir holds the index. Any number of processes may share it.
 	StateDir string
 	Settings Settings
+	// Provided, if set, returns the source that a plugin has for Settings.Choice, or nil. It comes before the Endpoint.
+	Provided func(context.Context) (embed.Source, error)
 	// Watch keeps the index fresh from change events, from the first search on, and lets a search answer from
 	// the previous index while a long update runs. Without it each search checks every note, and waits.
 	Watch bool

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"ockit/lib/recall/embed"
 	"ockit/lib/recall/text"
 	"ockit/lib/store"
 )
@@ -79,7 +78,7 @@ func (x *Index) Search(ctx context.Context, q Query) (Response, error) {
 func (x *Index) search(ctx context.Context, q Query) (r Response, err error) {
 	r = Response{Provider: "none", Citations: cmp.Or(x.opts.Settings.Citations, "auto")}
 	// The question goes first: it shows quickly whether the endpoint is there, and waits behind no batch of notes.
-	vector, failure := x.embedQuestion(ctx, q.Text)
+	asked, failure := x.embedQuestion(ctx, q.Text)
 	if failure != nil {
 		r.warn(fmt.Sprintf("These results are by keyword only, because embedding failed: %v.", failure))
 	}
@@ -90,7 +89,7 @@ func (x *Index) search(ctx context.Context, q Query) (r Response, err error) {
 	}
 	err = x.withDB(func(db *store.DB) error {
 		terms := text.Terms(q.Text)
-		hits, err := x.find(ctx, db, terms, vector, candidates(q), &r)
+		hits, err := x.find(ctx, db, terms, asked, candidates(q), &r)
 		if err != nil {
 			return err
 		}
@@ -103,9 +102,9 @@ func (x *Index) search(ctx context.Context, q Query) (r Response, err error) {
 }
 
 // find returns the candidates of both ways of searching. It looks again if an update replaced some meanwhile.
-func (x *Index) find(ctx context.Context, db *store.DB, terms []string, vector embed.Vector, limit int, r *Response) ([]hit, error) {
+func (x *Index) find(ctx context.Context, db *store.DB, terms []string, asked question, limit int, r *Response) ([]hit, error) {
 	for pass := 1; ; pass++ {
-		similar, err := x.byMeaning(ctx, db, vector, r)
+		similar, err := x.byMeaning(ctx, db, asked, r)
 		if err != nil {
 			return nil, err
 		}

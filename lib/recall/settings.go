@@ -25,6 +25,8 @@ type Settings struct {
 	Endpoint *embed.Endpoint
 	// Unusable says why the configured provider gave no Endpoint. Each response warns of it.
 	Unusable error
+	// Choice is what the configuration asks of a provider that it names, which may be a plugin's.
+	Choice embed.Choice
 }
 
 // destination is where embeddings come from. A key or header that is not text refers to a secret store.
@@ -32,6 +34,9 @@ type destination struct {
 	BaseURL string         `json:"baseUrl"`
 	APIKey  any            `json:"apiKey"`
 	Headers map[string]any `json:"headers"`
+	Batch   struct {
+		Enabled *bool `json:"enabled"`
+	} `json:"batch"`
 }
 
 type searchKeys struct {
@@ -39,6 +44,7 @@ type searchKeys struct {
 	Provider          string      `json:"provider"`
 	Model             string      `json:"model"`
 	Remote            destination `json:"remote"`
+	Local             embed.Local `json:"local"`
 	Dimensions        int         `json:"outputDimensionality"`
 	InputType         string      `json:"inputType"`
 	QueryInputType    string      `json:"queryInputType"`
@@ -73,6 +79,8 @@ func SettingsOf(cfg *config.Config, agentID string) (Settings, error) {
 	}
 	if cmp.Or(k.Provider, "auto") == "auto" {
 		k.Provider = "openai"
+	} else {
+		s.Choice = k.choice()
 	}
 	if s.Endpoint, err = k.endpoint(cfg); err != nil {
 		s.Unusable = fmt.Errorf("memory.search.provider %q: %w", k.Provider, err)
@@ -84,7 +92,9 @@ func SettingsOf(cfg *config.Config, agentID string) (Settings, error) {
 func (k searchKeys) over(shared searchKeys) searchKeys {
 	k.Enabled, k.Dimensions = cmp.Or(k.Enabled, shared.Enabled), cmp.Or(k.Dimensions, shared.Dimensions)
 	k.Provider, k.Model = cmp.Or(k.Provider, shared.Provider), cmp.Or(k.Model, shared.Model)
-	k.Remote = k.Remote.over(shared.Remote)
+	batch := cmp.Or(k.Remote.Batch.Enabled, shared.Remote.Batch.Enabled)
+	k.Remote, k.Local = k.Remote.over(shared.Remote), cmp.Or(k.Local, shared.Local)
+	k.Remote.Batch.Enabled = batch
 	k.QueryInputType = cmp.Or(k.QueryInputType, shared.QueryInputType, k.InputType, shared.InputType)
 	k.DocumentInputType = cmp.Or(k.DocumentInputType, shared.DocumentInputType, k.InputType, shared.InputType)
 	k.Query.MaxResults = cmp.Or(k.Query.MaxResults, shared.Query.MaxResults)
@@ -103,7 +113,16 @@ func (d destination) over(base destination) destination {
 	if d.APIKey == nil {
 		d.APIKey = base.APIKey
 	}
-	return destination{base.BaseURL, d.APIKey, headers}
+	return destination{BaseURL: base.BaseURL, APIKey: d.APIKey, Headers: headers}
+}
+
+func (k searchKeys) choice() embed.Choice {
+	c := embed.Choice{
+		Provider: k.Provider, Model: k.Model, Local: k.Local, Dimensions: k.Dimensions,
+		QueryInputType: k.QueryInputType, DocumentInputType: k.DocumentInputType, Jobs: *cmp.Or(k.Remote.Batch.Enabled, new(false)),
+	}
+	c.Remote.BaseURL, c.Remote.APIKey, c.Remote.Headers = k.Remote.BaseURL, k.Remote.APIKey, k.Remote.Headers
+	return c
 }
 
 // defaultModel returns the embedding model of a well-known provider, or "".
@@ -124,7 +143,7 @@ func (k searchKeys) endpoint(cfg *config.Config) (*embed.Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := k.Remote.over(destination{p.BaseURL, p.APIKey, p.Headers})
+	d := k.Remote.over(destination{BaseURL: p.BaseURL, APIKey: p.APIKey, Headers: p.Headers})
 	p.BaseURL, p.APIKey, p.Headers = d.BaseURL, d.APIKey, d.Headers
 	e := &embed.Endpoint{
 		Provider: k.Provider, Model: cmp.Or(k.Model, defaultModel(k.Provider)), BaseURL: p.Root(),

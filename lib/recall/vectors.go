@@ -26,10 +26,11 @@ const (
 
 // embedder gets vectors in the background, so that a slow endpoint does not hold up the keyword index.
 type embedder struct {
-	mu      sync.Mutex
-	wanted  bool          // some chunks may have no vector
-	running chan struct{} // closed when the work ends, and nil when there is none
-	started time.Time
+	mu       sync.Mutex
+	wanted   bool          // some chunks may have no vector
+	running  chan struct{} // closed when the work ends, and nil when there is none
+	started  time.Time
+	identity string // of the source that was last asked
 
 	failure  error
 	failedAt time.Time
@@ -39,6 +40,13 @@ func (e *embedder) fail(err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.wanted, e.failure, e.failedAt = true, err, time.Now()
+}
+
+// use notes the source of a question. A plugin that has been reloaded may have another model.
+func (e *embedder) use(identity string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.wanted, e.identity = e.wanted || e.identity != "" && e.identity != identity, identity
 }
 
 // resting returns the failure after which the endpoint is still left alone, or nil.
@@ -70,7 +78,7 @@ func (x *Index) embedding(more bool) (done <-chan struct{}, started time.Time) {
 	e := &x.embedder
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.wanted = e.wanted || more; e.wanted && e.running == nil && x.opts.Settings.Endpoint != nil {
+	if e.wanted = e.wanted || more; e.wanted && e.running == nil && (x.opts.Settings.Endpoint != nil || x.opts.Provided != nil) {
 		e.running, e.started = make(chan struct{}), time.Now()
 		x.spawn(func() {
 			for e.take() {
@@ -88,16 +96,19 @@ func embeddable(c text.Chunk) string { return strings.TrimPrefix(c.Headings+"\n"
 
 // embedAll gets a vector for each chunk that has none.
 func (x *Index) embedAll(ctx context.Context, db *store.DB) error {
-	model := x.opts.Settings.Endpoint.Identity()
-	missing, err := store.Select(ctx, db, store.Column[int64], `SELECT min(id) FROM chunks
-		WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE model = ? AND hash = chunks.hash) GROUP BY hash`, model)
+	source, err := x.source(ctx)
+	if source == nil {
+		return err
+	}
+	missing, err := store.Select(ctx, db, (*unembedded).fields, `SELECT min(id), path FROM chunks
+		WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE model = ? AND hash = chunks.hash) GROUP BY hash ORDER BY path, 1`, source.Info().Identity)
 	if err != nil || len(missing) == 0 {
 		return err
 	}
 	done := 0
-	for ids := range slices.Chunk(missing, embed.MaxBatch) {
+	for _, ids := range batches(missing, source.Info()) {
 		x.progress(Embedding, done, len(missing))
-		if err := x.embedBatch(ctx, db, ids); err != nil {
+		if err := embedBatch(ctx, db, source, ids); err != nil {
 			return err
 		}
 		done += len(ids)
@@ -109,7 +120,25 @@ func (x *Index) embedAll(ctx context.Context, db *store.DB) error {
 	})
 }
 
-func (x *Index) embedBatch(ctx context.Context, db *store.DB, ids []int64) error {
+type unembedded struct {
+	id   int64
+	path string
+}
+
+func (u *unembedded) fields() []any { return []any{&u.id, &u.path} }
+
+// batches groups chunks, which are in the order of their notes, as a source takes them.
+func batches(chunks []unembedded, source embed.Info) (all [][]int64) {
+	for i, c := range chunks {
+		if i == 0 || len(all[len(all)-1]) == source.Batch || source.PerFile && c.path != chunks[i-1].path {
+			all = append(all, nil)
+		}
+		all[len(all)-1] = append(all[len(all)-1], c.id)
+	}
+	return all
+}
+
+func embedBatch(ctx context.Context, db *store.DB, source embed.Source, ids []int64) error {
 	chunks, err := loadChunks(ctx, db, ids)
 	if err != nil || len(chunks) == 0 {
 		return err
@@ -118,25 +147,25 @@ func (x *Index) embedBatch(ctx context.Context, db *store.DB, ids []int64) error
 	for i, c := range chunks {
 		texts[i] = embeddable(c.Chunk)
 	}
-	endpoint := x.opts.Settings.Endpoint
-	vectors, err := endpoint.Documents(ctx, texts)
+	identity := source.Info().Identity
+	vectors, err := source.Documents(ctx, texts)
 	if err != nil {
 		return err
 	}
 	return write(ctx, db, func(w *writer) error {
 		for i, c := range chunks {
-			w.exec(`INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, coalesce(?, x''))`, endpoint.Identity(), c.hash, []byte(vectors[i]))
+			w.exec(`INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, coalesce(?, x''))`, identity, c.hash, []byte(vectors[i]))
 		}
 		return nil
 	})
 }
 
 // byMeaning returns how like the question's vector each chunk is, and says in r if some have none to compare.
-func (x *Index) byMeaning(ctx context.Context, db *store.DB, vector embed.Vector, r *Response) ([]match, error) {
-	if vector == nil {
+func (x *Index) byMeaning(ctx context.Context, db *store.DB, q question, r *Response) ([]match, error) {
+	if q.vector == nil {
 		return nil, nil
 	}
-	endpoint, complete := x.opts.Settings.Endpoint, true
+	complete := true
 	if done, started := x.embedding(false); done != nil {
 		var err error
 		if complete, err = x.wait(ctx, done, x.impatient(started)); err != nil {
@@ -146,12 +175,12 @@ func (x *Index) byMeaning(ctx context.Context, db *store.DB, vector embed.Vector
 	all, err := store.Select(ctx, db, (*match).fields, `SELECT chunks.id,
 		iif(length(vector) = length(?1), coalesce(1 - vec_distance_cosine(vector, ?1), 0), ?3)
 		FROM vectors CROSS JOIN chunks USING (hash) WHERE +model = ?2 AND length(vector) > 0`,
-		[]byte(vector), endpoint.Identity(), incomparable)
+		[]byte(q.vector), q.from.Identity, incomparable)
 	similar := slices.DeleteFunc(all, func(m match) bool { return m.score == incomparable })
 	if len(similar) < len(all) {
-		complete, err = false, x.dropIncomparable(ctx, db, len(vector))
+		complete, err = false, x.dropIncomparable(ctx, db, q)
 	}
-	r.Provider, r.Model = endpoint.Provider, endpoint.Model
+	r.Provider, r.Model = q.from.Provider, q.from.Model
 	if failure := x.embedder.resting(); failure != nil {
 		r.warn(fmt.Sprintf("Some notes are found only by keyword, because embedding failed: %v.", failure))
 	} else if !complete {
@@ -160,29 +189,46 @@ func (x *Index) byMeaning(ctx context.Context, db *store.DB, vector embed.Vector
 	return similar, err
 }
 
-// embedQuestion returns the question's vector, if there is an endpoint.
-func (x *Index) embedQuestion(ctx context.Context, question string) (embed.Vector, error) {
-	s := x.opts.Settings
-	if s.Endpoint == nil {
-		return nil, s.Unusable
-	}
+// question is the vector of a query, and what made it. Both are zero for a search by keyword.
+type question struct {
+	vector embed.Vector
+	from   embed.Info
+}
+
+func (x *Index) embedQuestion(ctx context.Context, query string) (q question, err error) {
 	if err := x.embedder.resting(); err != nil {
-		return nil, err
+		return q, err
 	}
-	vector, err := s.Endpoint.Query(ctx, question)
-	if err == nil {
-		return vector, nil
-	} else if ctx.Err() == nil && !embed.Refused(err) {
+	source, err := x.source(ctx)
+	if source != nil {
+		q.from = source.Info()
+		x.embedder.use(q.from.Identity)
+		q.vector, err = source.Query(ctx, query)
+	}
+	if err != nil && ctx.Err() == nil && !embed.Refused(err) {
 		x.embedder.fail(err)
 	}
-	return nil, err
+	return q, err
+}
+
+// source returns where vectors come from, or nil.
+func (x *Index) source(ctx context.Context) (embed.Source, error) {
+	if x.opts.Provided != nil {
+		if source, err := x.opts.Provided(ctx); source != nil || err != nil {
+			return source, err
+		}
+	}
+	if s := x.opts.Settings; s.Endpoint == nil {
+		return nil, s.Unusable
+	}
+	return x.opts.Settings.Endpoint, nil
 }
 
 // dropIncomparable deletes the vectors of a model that the endpoint served before under the same name.
-func (x *Index) dropIncomparable(ctx context.Context, db *store.DB, length int) error {
+func (x *Index) dropIncomparable(ctx context.Context, db *store.DB, q question) error {
 	defer x.embedding(true)
 	return write(ctx, db, func(w *writer) error {
-		w.exec(`DELETE FROM vectors WHERE model = ? AND length(vector) != ?`, x.opts.Settings.Endpoint.Identity(), length)
+		w.exec(`DELETE FROM vectors WHERE model = ? AND length(vector) != ?`, q.from.Identity, len(q.vector))
 		return nil
 	})
 }

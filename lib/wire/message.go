@@ -83,6 +83,7 @@ type InvokeRequest struct {
 	ParamsJSON     string `json:"paramsJSON,omitzero"`
 	TimeoutMs      int64  `json:"timeoutMs"` // zero means no deadline
 	IdempotencyKey string `json:"idempotencyKey,omitzero"`
+	SessionKey     string `json:"sessionKey,omitzero"`
 }
 
 // InvokeResult ends an invoke.

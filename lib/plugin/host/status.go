@@ -9,11 +9,14 @@ import (
 )
 
 // consumed lists the methods whose registrations something acts on. Any other is only recorded.
-const consumed = `registerAgentEventSubscription registerRuntimeLifecycle registerSessionAction
-	registerSessionExtension registerSessionSchedulerJob
-	on registerAgentToolResultMiddleware registerCliBackend registerCommand registerGatewayMethod
-	registerHttpRoute registerMcpServerConnectionResolver registerService registerSessionDiscussionProvider
-	registerTool registerToolMetadata registerTrustedToolPolicy registerWorkerProvider`
+const consumed = `on registerAgentEventSubscription registerAgentToolResultMiddleware registerCli registerCliBackend
+	registerCommand registerEmbeddingProvider registerGatewayMethod registerHttpRoute
+	registerMcpServerConnectionResolver registerMemoryCapability registerMemoryCorpusSupplement
+	registerMemoryPromptPreparation registerMemoryPromptSupplement registerNodeCliFeature
+	registerNodeHostCommand registerNodeInvokePolicy registerRuntimeLifecycle registerService
+	registerSessionAction registerSessionDiscussionProvider registerSessionExtension
+	registerSessionSchedulerJob registerTool registerToolMetadata registerTrustedToolPolicy
+	registerWorkerProvider`
 
 // Consumes reports whether anything acts on what a method registers.
 func Consumes(method string) bool { return slices.Contains(strings.Fields(consumed), method) }

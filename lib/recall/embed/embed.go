@@ -5,10 +5,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -185,9 +183,7 @@ func decode(body []byte, count int) ([]Vector, error) {
 		} else if len(item.Embedding) == 0 || len(item.Embedding) != len(reply.Data[0].Embedding) {
 			return nil, errors.New("the endpoint sent embeddings that are empty or of unequal length")
 		}
-		for _, x := range item.Embedding {
-			vectors[at] = binary.LittleEndian.AppendUint32(vectors[at], math.Float32bits(x))
-		}
+		vectors[at] = Pack(item.Embedding)
 	}
 	return vectors, nil
 }

@@ -12,6 +12,7 @@ import (
 	"ockit/lib/mcp"
 	"ockit/lib/tools"
 	"ockit/lib/tools/builtin"
+	"ockit/lib/tools/plugged"
 	"ockit/lib/tools/siblings"
 	"ockit/lib/workspace"
 	"ockit/lib/workspace/remote"
@@ -135,7 +136,7 @@ func (b *assembler) agent(id string) (a *agent, err error) {
 
 // ownSources returns the workspace's tools, then those of plugins, and then any of the nodes.
 func (b *assembler) ownSources(a *agent) []tools.Source {
-	sources := append([]tools.Source{tools.Fixed(a.builtins...)}, b.pluginSources(a)...)
+	sources := append([]tools.Source{tools.Fixed(plugged.WithMemory(b.Plugins(), a.builtins)...)}, b.pluginSources(a)...)
 	if enabled, _ := b.cfg.Lookup("gateway.nodes.pluginTools.enabled"); b.opts.Nodes == nil || enabled == false {
 		return sources
 	}

@@ -10,6 +10,7 @@ import (
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/host"
 	"ockit/lib/plugin/host/keyed"
+	"ockit/lib/plugin/host/memory"
 	"ockit/lib/plugin/host/sysevent"
 	"ockit/lib/tools"
 	"ockit/lib/tools/plugged"
@@ -41,6 +42,7 @@ func (k *Kit) openPlugins() {
 	h := host.New(host.Options{StateDir: k.opts.StateDir})
 	k.plugins.host, k.plugins.stores = h, keyed.Offer(h, k.opts.StateDir)
 	k.plugins.events.Offer(h)
+	memory.Offer(h, coreMemory{k})
 	h.RunServices(k.Workspace)
 	h.Serve("runtime.agent.resolveAgentWorkspaceDir", k.agentFact(func(a *agent) string { return a.access.Root() }))
 	h.Watch(k.pluginsChanged)

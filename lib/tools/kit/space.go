@@ -11,6 +11,7 @@ import (
 	"ockit/lib/config"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/memory/settings"
+	"ockit/lib/plugin/host/embedding"
 	"ockit/lib/recall"
 	"ockit/lib/safefs"
 	"ockit/lib/tools"
@@ -29,6 +30,8 @@ type space struct {
 	documents *bootstrap.Documents
 	skills    *skillset.Set
 	index     *recall.Index
+	notes     *notes.Client
+	provider  *embedding.Provider
 	builtins  []*tools.Tool
 
 	life  context.Context
@@ -57,6 +60,7 @@ func (s *space) Close() {
 	s.using.Lock()
 	defer s.using.Unlock()
 	_ = s.index.Close() // it holds nothing that cannot be rebuilt
+	s.provider.Close()
 	s.skills.Close()
 	if local, ok := s.access.(workspace.LocalAccess); ok {
 		local.Close()
@@ -86,10 +90,13 @@ func (b *assembler) openSpace(id string) (_ *space, err error) {
 	}
 	s.skills.Hooks = b.Hooks()
 	s.life, s.stop = context.WithCancel(context.Background())
-	s.index = recall.Open(search)
+	s.provider = &embedding.Provider{Host: b.Plugins(), Choice: search.Settings.Choice, AgentID: id, AgentDir: b.cfg.Agent(id).Dir}
+	if search.Settings.Choice.Provider != "" {
+		search.Provided = s.provider.Source
+	}
+	s.index, s.notes = recall.Open(search), search.Notes
 	memory.Notes, memory.Index, memory.Searchable = search.Notes, s.index, !search.Settings.Disabled
-	slot, _ := b.cfg.Lookup("plugins.slots.memory")
-	if plugins, _ := b.cfg.Lookup("plugins.enabled"); plugins != false && slot != "none" && !b.cfg.PluginOff("memory-core") {
+	if hasMemory(b.cfg) {
 		s.builtins = memory.Tools()
 	}
 	s.builtins = append(s.builtins, builtin.Skills{Set: s.skills}.Tools()...)

@@ -1,13 +1,17 @@
 package registrations
 
 import (
+	"context"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"ockit/lib/clitest"
+	"ockit/lib/gateway"
 	"ockit/lib/gateway/gatewaytest"
+	"ockit/lib/jscompat"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/goplugin"
 	"ockit/lib/plugin/host/hosttest"
@@ -21,7 +25,7 @@ type (
 
 func TestMain(m *testing.M) {
 	hosttest.Main(map[string]func(*goplugin.API){
-		"site": site, "chat": chat,
+		"site": site, "chat": chat, "tool": tool, "shelf": shelf, "vault": vault, "vectors": vectors, "lamp": lamp,
 	})
 	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker")
 }
@@ -30,6 +34,10 @@ func TestMain(m *testing.M) {
 func configured(settings string, folders ...string) clitest.Files {
 	whole := jsonrpc.Set(jsonrpc.Raw(settings), jsonrpc.Encode(folders), "plugins", "load", "paths")
 	return clitest.Files{"openclaw.json": string(whole), "ws/MEMORY.md": "The backup runs on Friday.\n"}
+}
+
+func returning(value any) fn {
+	return func(context.Context, args) (any, error) { return value, nil }
 }
 
 func text(value jsonrpc.Raw, path ...string) string { return gatewaytest.Field(string(value), path...) }
@@ -48,4 +56,21 @@ func wantParts(t *testing.T, got string, parts ...string) {
 			t.Errorf("%q is not in %.2000s", part, got)
 		}
 	}
+}
+
+// killPlugin ends the process of the gateway's one plugin, and waits until the gateway knows.
+func killPlugin(t *testing.T, g *gatewaytest.Gateway) {
+	t.Helper()
+	admin := g.Operator()
+	pid := func() int {
+		var list gateway.PluginList
+		clitest.Must(t, jscompat.Parse([]byte(admin.Must("plugins.status", `{}`)), &list))
+		return list.Plugins[0].Pid
+	}
+	victim := pid()
+	if victim == 0 {
+		t.Fatal("the plugin does not run")
+	}
+	clitest.Must(t, syscall.Kill(victim, syscall.SIGKILL))
+	clitest.Eventually(t, "the plugin is gone", func() bool { return pid() != victim })
 }

@@ -1,0 +1,5 @@
+// @ts-check
+// process.env.
+"use strict";
+
+module.exports = () => process.env;
