@@ -136,16 +136,14 @@ func (s *Scheduler) scheduleTurn(_ context.Context, p *host.Plugin, args host.Ar
 }
 
 func (s *Scheduler) addTurn(caller *host.Plugin, p turnParams) (Added, error) {
-	cfg, tag := s.config(), strings.TrimSpace(p.Tag)
+	tag := strings.TrimSpace(p.Tag)
 	schedule, err := p.schedule()
-	entries, _ := cfg.Lookup("plugins.entries")
-	grants := jsonrpc.Get(jsonrpc.Encode(entries), caller.ID, "hooks")
 	switch {
 	case err != nil:
 		return Added{}, err
-	case !caller.Bundled && jsonrpc.Get(grants, "allowConversationAccess").Kind() != 't':
+	case !caller.MayConverse():
 		return Added{}, fmt.Errorf("it needs plugins.entries.%s.hooks.allowConversationAccess", caller.ID)
-	case jsonrpc.Get(grants, "allowPromptInjection").Kind() == 'f':
+	case !caller.MayInject():
 		return Added{}, errors.New("its hooks.allowPromptInjection is false")
 	case strings.TrimSpace(p.SessionKey) == "":
 		return Added{}, errors.New("it needs a sessionKey")
@@ -154,7 +152,7 @@ func (s *Scheduler) addTurn(caller *host.Plugin, p turnParams) (Added, error) {
 	case schedule.Kind == Cron && p.DeleteAfterRun != nil && *p.DeleteAfterRun:
 		return Added{}, errors.New("deleteAfterRun needs a one-shot schedule")
 	}
-	_, key, err := session.Resolve(cfg, p.AgentID, p.SessionKey)
+	_, key, err := session.Resolve(s.config(), p.AgentID, p.SessionKey)
 	if err != nil {
 		return Added{}, err
 	}

@@ -50,13 +50,9 @@ func planner(api *goplugin.API) {
 	}))
 }
 
-func awaitHeard(t *testing.T, c *gatewaytest.Client, want string) (heard string) {
+func awaitHeard(t *testing.T, c *gatewaytest.Client, want string) {
 	t.Helper()
-	clitest.Eventually(t, "the plugin hears "+want, func() bool {
-		heard = c.Must("planner.heard", `{}`)
-		return strings.Contains(heard, want)
-	})
-	return heard
+	clitest.Eventually(t, "the plugin hears "+want, func() bool { return strings.Contains(c.Must("planner.heard", `{}`), want) })
 }
 
 func TestPluginsScheduleTurns(t *testing.T) {
@@ -101,10 +97,13 @@ func TestPluginsScheduleTurns(t *testing.T) {
 			t.Errorf("scheduled under %s: %s", entry, handle)
 		}
 	}
-	g.Reconfigure(config("{enabled: false}", "cron: {enabled: false}"))
-	if heard := awaitHeard(t, c, "reload false 3"); strings.Contains(heard, "reload true") {
+	if heard := c.Must("planner.heard", `{}`); strings.Contains(heard, "reload") {
 		t.Errorf("a reload of plugins alone was announced: %s", heard)
 	}
+	g.Reconfigure(config("{enabled: false}", "cron: {enabled: false}"))
+	awaitHeard(t, c, "reload false 3")
+	g.Reconfigure(config("{enabled: false}", `tools: {deny: ["exec"]}`))
+	awaitHeard(t, c, "reload true 3")
 	c.Must("cron.run", ref(rivals))
 	if ran := await(c, "finished"); field(ran, "status") != "skipped" {
 		t.Errorf("the job of a disabled plugin: %s", ran)

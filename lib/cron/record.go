@@ -78,14 +78,11 @@ type RunPage struct {
 	Page
 }
 
-const (
-	matchingRuns = ` FROM runs WHERE (?1 = '' OR job_id = ?1) AND (?2 = '' OR record ->> 'runId' = ?2)
-		AND (?3 = '[]' OR record ->> 'status' IN (SELECT value FROM json_each(?3)))
-		AND (?4 = '' OR record ->> 'deliveryStatus' = ?4)
-		AND (?5 = '' OR instr(lower(concat_ws(' ', record ->> 'jobName', record ->> 'summary', record ->> 'error')), lower(?5)))`
-	newestRuns = `SELECT record` + matchingRuns + ` ORDER BY seq DESC LIMIT ?6 OFFSET ?7`
-	oldestRuns = `SELECT record` + matchingRuns + ` ORDER BY seq LIMIT ?6 OFFSET ?7`
-)
+// matchingRuns takes the filters besides the job. An empty one accepts all.
+const matchingRuns = ` FROM runs WHERE (?2 = '' OR record ->> 'runId' = ?2)
+	AND (?3 = '[]' OR record ->> 'status' IN (SELECT value FROM json_each(?3)))
+	AND (?4 = '' OR record ->> 'deliveryStatus' = ?4)
+	AND (?5 = '' OR instr(lower(concat_ws(' ', record ->> 'jobName', record ->> 'summary', record ->> 'error')), lower(?5)))`
 
 // Runs returns records, the newest first unless q says "asc". They outlast their job.
 func (s *Scheduler) Runs(ctx context.Context, q RunQuery) (page RunPage, err error) {
@@ -94,16 +91,21 @@ func (s *Scheduler) Runs(ctx context.Context, q RunQuery) (page RunPage, err err
 		statuses = append(statuses, q.Status)
 	}
 	args := []any{q.Job(), q.RunID, asText(statuses), q.DeliveryStatus, q.Query}
+	from, order := matchingRuns, ` ORDER BY seq DESC`
+	if q.Job() != "" { // apart from the others, so that it can use the index
+		from += ` AND job_id = ?1`
+	}
+	if q.SortDir == "asc" {
+		order = ` ORDER BY seq`
+	}
 	s.mu.Lock() // so that no run ends between the count and the page
 	defer s.mu.Unlock()
-	count, err := store.Documents[int](ctx, s.db, `SELECT count(*)`+matchingRuns, args...)
+	count, err := store.Documents[int](ctx, s.db, `SELECT count(*)`+from, args...)
 	if len(count) == 0 {
 		return RunPage{Page: q.of(0)}, err
 	}
-	query := newestRuns
-	if page.Page = q.of(count[0]); q.SortDir == "asc" {
-		query = oldestRuns
-	}
+	page.Page = q.of(count[0])
+	query := `SELECT record` + from + order + ` LIMIT ?6 OFFSET ?7`
 	page.Entries, err = store.Documents[Record](ctx, s.db, query, append(args, page.Limit, page.Offset)...)
 	return page, err
 }

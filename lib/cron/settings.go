@@ -3,6 +3,8 @@ package cron
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -52,9 +54,17 @@ func retentionOf(cfg *config.Config) (time.Duration, error) {
 	return retention, nil
 }
 
-// Same reports whether two settings differ in nothing that concerns the scheduler.
+// Same reports whether two settings differ in nothing but the key "plugins". Any other change counts, even one that
+// no job feels, because it restarts the plugins, and they would be left without a snapshot.
 func (s Settings) Same(other Settings) bool {
-	return s.Enabled == other.Enabled && s.skipMissed == other.skipMissed && asText(s.heartbeats) == asText(other.heartbeats)
+	besidesPlugins := func(cfg *config.Config) map[string]any {
+		root, _ := cfg.Lookup("")
+		keys, _ := root.(map[string]any)
+		keys = maps.Clone(keys)
+		delete(keys, "plugins")
+		return keys
+	}
+	return s.Enabled == other.Enabled && reflect.DeepEqual(besidesPlugins(s.config), besidesPlugins(other.config))
 }
 
 // Configure puts settings in force, and brings the heartbeat jobs in line with them.

@@ -62,7 +62,7 @@ func (g *Gateway) cronFeature(cfg *config.Config) (feature, error) {
 	}, nil
 }
 
-// announceSchedulers fires cron_reconciled at the start, and for each reload that concerns the scheduler.
+// announceSchedulers fires cron_reconciled at the start, and for each reload of more than plugins.
 func (g *Gateway) announceSchedulers(ctx context.Context, replaced <-chan struct{}) {
 	for reason := "startup"; ctx.Err() == nil; reason = "reload" {
 		snapshot, supersede := context.WithCancel(ctx)

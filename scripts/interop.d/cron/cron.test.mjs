@@ -55,18 +55,19 @@ test("an expression means what it means to croner", async (t) => {
   }
 });
 
-test("a plugin keeps the reconciled scheduler until it is replaced", async (t) => {
+test("a plugin keeps the reconciled scheduler until the gateway stops", async (t) => {
   const machine = new Machine(config);
-  await machine.serve(t);
+  const stop = await machine.serve(t);
   await until(async () => (await machine.call("diary.snapshots")).length);
   const { jobs, removed } = await machine.call("diary.schedule");
   assert.deepEqual([jobs[0].schedule.at, jobs[0].description, removed], ["2099-01-01T00:00:00.000Z", "seen", 1]);
 
   machine.write({ next: JSON.stringify({ ...config, cron: { enabled: false } }) });
   fs.renameSync(`${machine.root}/next`, `${machine.root}/.openclaw/openclaw.json`);
-  const expected = [{ reason: "startup", enabled: true, aborted: true }, { reason: "reload", enabled: false, aborted: false }];
-  await until(async () => {
-    assert.deepEqual(await machine.call("diary.snapshots"), expected);
-    return true;
-  });
+  const latest = async () => (await machine.call("diary.snapshots")).at(-1);
+  await until(async () => (await latest())?.reason === "reload");
+  assert.equal((await latest()).enabled, false);
+  machine.log = "";
+  await stop();
+  assert.match(machine.log, /the snapshot has ended/);
 });

@@ -3,13 +3,14 @@
 
 /** @param {any} api */
 export default function register(api) {
-  /** @type {{event: object, cron: any, signal: AbortSignal}[]} */
+  /** @type {{event: object, cron: any}[]} */
   const snapshots = [];
   api.on("cron_reconciled", (/** @type {object} */ event, /** @type {any} */ ctx) => {
-    snapshots.push({ event, cron: ctx.getCron(), signal: ctx.abortSignal });
+    snapshots.push({ event, cron: ctx.getCron() });
+    ctx.abortSignal.addEventListener("abort", () => api.logger.warn("the snapshot has ended"));
   });
   api.on("before_agent_reply", (/** @type {any} */ event) => ({ handled: true, reply: { text: `noted: ${event.cleanedBody}` } }));
-  api.registerGatewayMethod("diary.snapshots", () => snapshots.map(({ event, signal }) => ({ ...event, aborted: signal.aborted })));
+  api.registerGatewayMethod("diary.snapshots", () => snapshots.map(({ event }) => event));
   api.registerGatewayMethod("diary.schedule", async () => {
     const { workflow } = api.session;
     const { id } = await workflow.scheduleSessionTurn({ sessionKey: "main", message: "later", tag: "t", at: new Date("2099-01-01T00:00:00Z") });
