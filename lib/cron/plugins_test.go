@@ -100,10 +100,15 @@ func TestPluginsScheduleTurns(t *testing.T) {
 	if heard := c.Must("planner.heard", `{}`); strings.Contains(heard, "reload") {
 		t.Errorf("a reload of plugins alone was announced: %s", heard)
 	}
-	g.Reconfigure(config("{enabled: false}", "cron: {enabled: false}"))
+	g.Reconfigure(config(granted, "cron: {enabled: false}"))
 	awaitHeard(t, c, "reload false 3")
-	g.Reconfigure(config("{enabled: false}", `tools: {deny: ["exec"]}`))
-	awaitHeard(t, c, "reload true 3")
+	g.Reconfigure(config(granted, `cron: {enabled: false}, tools: {deny: ["exec"]}`))
+	awaitHeard(t, c, "reload false 3") // in a new process
+
+	g.Stop()
+	g.Write(clitest.Files{"openclaw.json": config("{enabled: false}", "")})
+	g.Launch()
+	c = g.Operator()
 	c.Must("cron.run", ref(rivals))
 	if ran := await(c, "finished"); field(ran, "status") != "skipped" {
 		t.Errorf("the job of a disabled plugin: %s", ran)
