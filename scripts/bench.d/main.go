@@ -24,6 +24,7 @@ var suites = []suite{
 	{"serve", serveSuite},
 	{"load", loadSuite},
 	{"agent", agentSuite},
+	{"cron", cronSuite},
 	{"plugins", pluginsSuite},
 	{"mcp", mcpSuite},
 	{"codemode", codemodeSuite},
