@@ -81,13 +81,8 @@ func (c *pluginsReloadCmd) Run() error {
 }
 
 func askPlugins(flags clientFlags, method string) ([]host.Status, error) {
-	r, err := flags.connect()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
 	var list gateway.PluginList
-	err = r.ask(method, struct{}{}, &list)
+	err := flags.use(func(r *operator) error { return r.ask(method, struct{}{}, &list) })
 	return list.Plugins, err
 }
 

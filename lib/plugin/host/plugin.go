@@ -44,7 +44,7 @@ type Plugin struct {
 	key      string // a digest of all that the plugin is told
 	report   atomic.Pointer[report]
 	life     context.Context
-	end      context.CancelFunc
+	end      context.CancelCauseFunc
 	broken   error // set if it stands only for the guards of a plugin that has failed
 
 	mu           sync.Mutex
@@ -75,7 +75,7 @@ func (h *Host) newPlugin(cfg *config.Config, settings *plugin.Settings, found *p
 		StateDir: h.dir("data"), HostVersion: sdk.Embedded().Version(),
 	}
 	p.key = jscompat.Hash(fmt.Append(jsonrpc.Encode(p.setup), bridgeDigest(), cfg.Vars()))
-	p.life, p.end = context.WithCancel(context.Background())
+	p.life, p.end = context.WithCancelCause(context.Background())
 	return p, nil
 }
 
@@ -210,7 +210,7 @@ func (p *Plugin) unload() {
 	p.unloaded = true
 	pr, supervisor := p.latest, p.supervisor
 	p.mu.Unlock()
-	p.end()
+	p.end(errUnloaded)
 	if supervisor != nil {
 		<-supervisor
 	}

@@ -5,7 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"ockit/lib/clitest"
 	"ockit/lib/gateway/gatewaytest"
@@ -137,6 +139,9 @@ func TestWithoutADaemon(t *testing.T) {
 	ask(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`)
 	has(ask(mcptest.Call(2, "word_count", `{"text":"one two three"}`)))(t, `"text":"3"`)
 	has(ask(mcptest.Call(3, "word_count", `{"text":"one two three four five six"}`)))(t, "the arguments are over 30 bytes")
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(server.Stderr(), "opening") && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
 	server.Stdin.Close()
 	has(server.Wait().ExitStatus(), server.Stderr())(t, "0 ", "plugin desk: opening", "plugin desk: closing")
 }

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"ockit/lib/jsonrpc"
@@ -32,12 +31,8 @@ var schema = store.Schema{`CREATE TABLE entries (
 CREATE INDEX by_age ON entries (plugin, namespace);
 CREATE INDEX by_expiry ON entries (expires) WHERE expires > 0`}
 
-// Stores is the database of all plugins. It is opened by the first that uses it.
-type Stores struct {
-	path string
-	mu   sync.Mutex
-	db   *store.DB
-}
+// Stores is the database of all plugins. The first write makes it.
+type Stores struct{ db store.Lazy }
 
 // Options are those of openKeyedStore.
 type Options struct {
@@ -52,7 +47,7 @@ type Options struct {
 
 // Offer gives plugins the stores. JavaScript gets objects that call the methods "store.*", with Options first.
 func Offer(h *host.Host, stateDir string) *Stores {
-	s := &Stores{path: filepath.Join(stateDir, "plugins", "stores.sqlite")}
+	s := &Stores{store.Lazy{Path: filepath.Join(stateDir, "plugins", "stores.sqlite"), Schema: schema}}
 	for name, style := range map[string]host.Style{"openKeyedStore": host.Promise, "openSyncKeyedStore": host.Blocking} {
 		h.Serve("runtime.state."+name, host.Method{Style: host.Blocking, Run: func(_ context.Context, _ *host.Plugin, args host.Args) (any, error) {
 			opts, err := optionsOf(args)
@@ -73,22 +68,7 @@ func Offer(h *host.Host, stateDir string) *Stores {
 }
 
 // Close closes the database, if it was opened.
-func (s *Stores) Close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.db != nil {
-		s.db.Close()
-	}
-}
-
-func (s *Stores) open(ctx context.Context) (_ *store.DB, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.db == nil {
-		s.db, err = store.Open(ctx, s.path, schema)
-	}
-	return s.db, err
-}
+func (s *Stores) Close() { s.db.Close() }
 
 func optionsOf(args host.Args) (opts Options, err error) {
 	if err = args.Decode(&opts); err == nil && (opts.Namespace == "" || len(opts.Namespace) > maxKeyBytes || opts.MaxEntries < 0) {
@@ -99,11 +79,8 @@ func optionsOf(args host.Args) (opts Options, err error) {
 
 func (s *Stores) method(run func(*namespace, context.Context, host.Args) (any, error)) host.Method {
 	return host.Method{Run: func(ctx context.Context, caller *host.Plugin, args host.Args) (_ any, err error) {
-		n := &namespace{plugin: caller.ID, now: time.Now().UnixMilli()}
+		n := &namespace{db: &s.db, plugin: caller.ID, now: time.Now().UnixMilli()}
 		if n.Options, err = optionsOf(args); err != nil {
-			return nil, err
-		}
-		if n.db, err = s.open(ctx); err != nil {
 			return nil, err
 		}
 		return run(n, ctx, args[1:])
@@ -113,7 +90,7 @@ func (s *Stores) method(run func(*namespace, context.Context, host.Args) (any, e
 // namespace is one store at one moment.
 type namespace struct {
 	Options
-	db     *store.DB
+	db     *store.Lazy
 	plugin string
 	now    int64
 }
@@ -133,18 +110,18 @@ type entry struct {
 }
 
 func (n *namespace) entries(ctx context.Context, _ host.Args) (any, error) {
-	fields := func(e *entry) []any { return []any{&e.Key, (*[]byte)(&e.Value), &e.CreatedAt, &e.ExpiresAt} }
-	value := "value"
+	value := "json(value)"
 	if n.holdsBlobs() {
 		value = "json_remove(value, '$.base64')"
 	}
-	return store.Select(ctx, n.db, fields, `SELECT key, `+value+`, created, expires`+live+` ORDER BY rowid`, n.params()...)
+	query := `SELECT json_object('key', key, 'value', ` + value + `, 'createdAt', created, 'expiresAt', expires)`
+	return store.Documents[entry](ctx, n.db, query+live+` ORDER BY rowid`, n.params()...)
 }
 
 func (n *namespace) holdsBlobs() bool { return strings.HasPrefix(n.Namespace, blobPrefix) }
 
 func (n *namespace) count(ctx context.Context, _ host.Args) (any, error) {
-	counts, err := store.Select(ctx, n.db, store.Column[int], `SELECT count(*)`+live, n.params()...)
+	counts, err := store.Documents[int](ctx, n.db, `SELECT count(*)`+live, n.params()...)
 	return cmp.Or(counts...), err
 }
 
@@ -160,11 +137,11 @@ func (n *namespace) lookup(ctx context.Context, args host.Args) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	values, err := store.Select(ctx, n.db, store.Column[[]byte], `SELECT value`+live+` AND key = ?`, n.params(key)...)
+	values, err := store.Documents[jsonrpc.Raw](ctx, n.db, `SELECT value`+live+` AND key = ?`, n.params(key)...)
 	if len(values) == 0 {
 		return nil, err
 	}
-	return jsonrpc.Raw(values[0]), nil
+	return values[0], nil
 }
 
 func (n *namespace) clear(ctx context.Context, _ host.Args) (any, error) {

@@ -2,6 +2,7 @@ package keyed_test
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +33,7 @@ func TestStores(t *testing.T) {
 	state := t.TempDir()
 	cfg := hosttest.Config(t, "", hosttest.Folder(t, "relay", `{"id": "a"}`), hosttest.Folder(t, "relay", `{"id": "b"}`))
 	const two, strict = `{"namespace":"n","maxEntries":2}`, `{"namespace":"n","maxEntries":2,"overflowPolicy":"reject-new"}`
+	times := regexp.MustCompile(`,"createdAt":\d{13}`)
 	type step struct {
 		plugin             int
 		method, args, want string
@@ -43,7 +45,7 @@ func TestStores(t *testing.T) {
 		clitest.Must(t, h.Load(cfg))
 		for _, s := range steps {
 			result, err := h.Registrations("registerGatewayMethod")[s.plugin].Args.At(1).Func().Call(t.Context(), s.method, jsonrpc.Raw("["+s.args+"]"))
-			got := jsonrpc.Text(result.JSON)
+			got := times.ReplaceAllString(jsonrpc.Text(result.JSON), "")
 			if err != nil {
 				got = err.Error()
 			}
@@ -53,6 +55,8 @@ func TestStores(t *testing.T) {
 		}
 	}
 	run(
+		step{0, "entries", two, "[]"},
+		step{0, "count", two, "0"},
 		step{0, "put", two + `,"x",{"value":1}`, `{"applied":true}`},
 		step{0, "put", two + `,"x",{"value":2,"if":{}}`, `{"value":1,"applied":false}`},
 		step{0, "put", two + `,"x",{"value":2,"if":{"value":1}}`, `{"value":1,"applied":true}`},
@@ -73,6 +77,7 @@ func TestStores(t *testing.T) {
 		step{0, "lookup", two + `,"y"`, "null"},
 		step{0, "lookup", two + `,"z"`, "3"},
 		step{1, "entries", two, "[]"},
+		step{0, "entries", two, `[{"key":"y","value":null},{"key":"z","value":3}]`},
 		step{0, "clear", two, ""},
 		step{0, "count", two, "0"},
 	)
