@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"strings"
 	"syscall"
@@ -136,7 +137,7 @@ func sameFile(a, b string) bool {
 }
 
 func (c *agentCmd) runInGateway(ctx context.Context, params gateway.TurnParams, view *turnView) (outcome agent.Outcome, err error) {
-	run := gateway.RunParams{RunID: params.IdempotencyKey}
+	run := gateway.RunParams{RunID: params.IdempotencyKey, TimeoutMs: new(math.MaxInt32)} // a gateway that is stopping takes no second wait
 	op, err := c.connect(func(name string, payload []byte) {
 		var event agent.Event
 		if name == gateway.EventAgent && jscompat.Parse(payload, &event) == nil && event.RunID == run.RunID {

@@ -36,7 +36,7 @@ var (
 	errStopping = errors.New("the gateway is stopping")
 )
 
-// Options is what a Runner works with. Only Kit and Sessions are needed.
+// Options is what a Runner works with. Kit and Sessions are needed.
 type Options struct {
 	Kit      *kit.Kit
 	Sessions *session.Store
@@ -53,6 +53,7 @@ type Runner struct {
 	config   atomic.Pointer[config.Config]
 	clis     cli.Registry
 	programs acp.Pool
+	recovery sync.Once
 
 	mu       sync.Mutex
 	runs     map[string]*Run // those that have not ended, by id
@@ -92,6 +93,9 @@ func (r *Runner) Start(req Request, listen func(Event)) (*Run, error) {
 	if err := req.complete(r.config.Load()); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
+	if req.Durable {
+		r.Recover() // what is older goes first
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if req.RunID == "" {
@@ -114,6 +118,7 @@ func (r *Runner) Start(req Request, listen func(Event)) (*Run, error) {
 
 // Find returns a run that has not ended, or a Durable one that ended within a day.
 func (r *Runner) Find(id string) (_ *Run, found bool, err error) {
+	r.Recover()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.find(id)
@@ -148,32 +153,6 @@ func (r *Runner) Abort(picked func(*Run) bool) (ids []string) {
 		}
 	}
 	return ids
-}
-
-// Recover takes up the Durable runs of a gateway that ended before them. One that had not begun is queued again.
-// One that had is ended, because its tools may have acted; its message is in the transcript, for the next turn.
-func (r *Runner) Recover(ctx context.Context) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	open, err := r.opts.Sessions.OpenRuns(ctx)
-	if err != nil {
-		return err
-	}
-	for _, stored := range open {
-		var req Request
-		if r.runs[stored.ID] != nil {
-			continue
-		} else if stored.State == session.Queued && jscompat.Parse([]byte(stored.Request), &req) == nil {
-			r.enqueue(req, nil)
-		} else if err := r.opts.Sessions.EndRun(ctx, stored.ID, jsonrpc.Encode(interrupted(stored.ID))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func interrupted(id string) Outcome {
-	return Outcome{RunID: id, Status: Failed, Error: "the gateway ended during this turn", EndedAt: time.Now().UnixMilli()}
 }
 
 // Close begins no more turns, gives those at work some time, cancels them, and waits until they have ended.

@@ -111,8 +111,13 @@ func TestQueuedMessageOutlivesTheGateway(t *testing.T) {
 	op.Must("agent", `{"message":"queued","idempotencyKey":"b"}`)
 	clitest.Eventually(t, "the model is asked", func() bool { return len(model.Requests()) == 1 })
 	g.Kill()
+
+	// The workspace is now on a node, which comes later than the gateway.
+	g.Write(clitest.Files{"remote/AGENTS.md": "Remote rules.", "openclaw.json": "{" + g.RemoteConfig() + "," + model.Config(100_000, "") + "}"})
 	g.Launch()
+	g.StartNode()
 	op = g.Operator()
 	has(t, op.Must("agent.wait", `{"runId":"b"}`), `"text":"echo: wait\n\nqueued"`)
+	has(t, model.Requests()[1].Body, "Remote rules.")
 	has(t, op.Must("agent.wait", `{"runId":"a"}`), "the gateway ended during this turn")
 }

@@ -57,6 +57,8 @@ type Request struct {
 	// ToolsAllow, if not nil, names the only tools of the turn, and takes away a backend's own.
 	ToolsAllow     []string `json:"toolsAllow,omitzero"`
 	TimeoutSeconds int      `json:"timeoutSeconds,omitzero"`
+
+	recovered bool // it is from before the gateway's start
 }
 
 // Route is the conversation that a message came from, and that its reply goes to.

@@ -57,6 +57,9 @@ func (t *Turn) perform(ctx context.Context, ahead *Run) error {
 			return context.Cause(ctx)
 		}
 	}
+	if t.recovered {
+		t.awaitWorkspace(ctx)
+	}
 	if isClosed(t.runner.draining) {
 		return errStopping
 	}

@@ -184,7 +184,6 @@ func TestRecoverRunsWhatWasQueued(t *testing.T) {
 		clitest.Must(t, r.sessions.Admit(t.Context(), id, []byte(request)))
 	}
 	clitest.Must(t, r.sessions.Write(t.Context(), session.StartRun("begun")))
-	clitest.Must(t, r.Recover(t.Context()))
 	for id, want := range map[string]string{"begun": "the gateway ended during this turn", "queued": "echo: queued"} {
 		run, _, err := r.Find(id)
 		clitest.Must(t, err)

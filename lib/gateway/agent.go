@@ -41,9 +41,7 @@ func (g *Gateway) agentFeature(cfg *config.Config) (feature, error) {
 		events: map[string]string{EventAgent: auth.ScopeRead},
 		reload: func(cfg *config.Config) (func(), error) { return func() { g.agent.Configure(cfg) }, nil },
 		run: func(ctx context.Context) {
-			if err := g.agent.Recover(ctx); err != nil {
-				log.Printf("take up the turns of the last gateway: %v", err)
-			}
+			g.agent.Recover()
 			<-ctx.Done()
 			g.agent.Close(drainTime)
 		},
