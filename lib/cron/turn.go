@@ -68,11 +68,6 @@ func (t Turns) execute(ctx context.Context, cfg *config.Config, run Run) (Result
 	if request.Route.Channel != "" && t.Agent.Deliver == nil {
 		return Result{}, fmt.Errorf("no channel %q is connected", request.Route.Channel)
 	}
-	if run.Resumed {
-		if err := t.Agent.Recover(ctx); err != nil {
-			return Result{}, err
-		}
-	}
 	turn, err := t.Agent.Start(request, nil)
 	if err != nil {
 		return Result{}, err
