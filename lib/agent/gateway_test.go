@@ -113,7 +113,7 @@ func TestQueuedMessageOutlivesTheGateway(t *testing.T) {
 	g.Kill()
 
 	// The workspace is now on a node, which comes later than the gateway.
-	g.Write(clitest.Files{"remote/AGENTS.md": "Remote rules.", "openclaw.json": "{" + g.RemoteConfig() + "," + model.Config(100_000, "") + "}"})
+	g.Write(clitest.Files{"remote/AGENTS.md": "Remote rules.", "openclaw.json": "{" + g.RemoteConfig() + model.Config(100_000, "") + "}"})
 	g.Launch()
 	g.StartNode()
 	op = g.Operator()
