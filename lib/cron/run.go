@@ -38,8 +38,6 @@ type Run struct {
 	Job Job    `json:"job"` // as it was at the start
 	// SlotMs is the scheduled time that it uses up, or 0 for one that was asked for besides.
 	SlotMs int64 `json:"slotMs"`
-	// Resumed says that an earlier gateway stored it, and may have done any part of it.
-	Resumed bool `json:"-"`
 }
 
 // An Executor does a run, once for each id. If ctx ends first, its result is ignored and the run is resumed later.

@@ -73,8 +73,5 @@ func (s *Scheduler) load() error {
 		s.jobs[job.ID] = job
 	}
 	s.waiting, err = store.Documents[Run](context.Background(), s.db, `SELECT run FROM open_runs`)
-	for i := range s.waiting {
-		s.waiting[i].Resumed = true
-	}
 	return err
 }
