@@ -2,12 +2,13 @@ package main
 
 import (
 	"fmt"
+	"time"
 
 	"ockit/lib/jsonrpc"
 )
 
-// cronJobs is how many jobs are stored before anything is timed.
-const cronJobs = 200
+// cronJobs stays below the number of writes that the real Gateway allows in a minute.
+const cronJobs = 25
 
 func cronSuite(dir string) error {
 	var sides [][]timing
@@ -28,7 +29,7 @@ func cronSuite(dir string) error {
 			return err
 		}
 	}
-	header(fmt.Sprintf("Work, with %d jobs or more", cronJobs), "ockit", "OpenClaw", "Times faster")
+	header(fmt.Sprintf("Work, with %d jobs", cronJobs), "ockit", "OpenClaw", "Times faster")
 	for i, ours := range sides[0] {
 		row(ours.work, ms(ours.wall), ms(sides[1][i].wall), ratio(sides[1][i].wall, ours.wall))
 	}
@@ -47,17 +48,16 @@ func measureCron(g *gateway) (times []timing, err error) {
 		return ask(conn, "cron.add", jsonrpc.Raw(fmt.Sprintf(job, n, n%60)), "nextRunAtMs")
 	}
 	list := func(int) error {
-		return ask(conn, "cron.list", jsonrpc.Raw(`{"limit":200,"includeDeliveryPreviews":false}`), "Check the backups.")
+		return ask(conn, "cron.list", jsonrpc.Raw(`{"includeDeliveryPreviews":false}`), "Check the backups.")
 	}
+	var adding []time.Duration
 	for n := range cronJobs {
+		began := time.Now()
 		if err := add(n); err != nil {
 			return nil, err
 		}
+		adding = append(adding, time.Since(began))
 	}
 	listing, err := medianOf(list)
-	if err != nil {
-		return nil, err
-	}
-	adding, err := medianOf(add)
-	return []timing{{work: "List 200 jobs", wall: listing}, {work: "Add a job", wall: adding}}, err
+	return []timing{{work: "Add a job", wall: median(adding)}, {work: "List the jobs", wall: listing}}, err
 }
