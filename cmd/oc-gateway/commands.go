@@ -88,7 +88,5 @@ func (c *commandsCmd) list(commands []plugincli.Command) error {
 	for _, command := range commands {
 		rows = append(rows, []cli.Cell{{Text: strings.Join(command.Path, " ")}, {Text: command.Plugin}, {Text: command.Description}})
 	}
-	out := cli.Stdout()
-	out.Table([]string{"COMMAND", "PLUGIN", "DESCRIPTION"}, rows)
-	return out.Flush()
+	return printTable([]string{"COMMAND", "PLUGIN", "DESCRIPTION"}, rows)
 }
