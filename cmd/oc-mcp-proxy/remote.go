@@ -59,8 +59,11 @@ func (f remoteFlags) applyRemote(t *target, attended bool) error {
 	if f.ClientID != "" {
 		o.ClientID, o.ClientSecret = f.ClientID, os.Getenv(secretVariable)
 	}
-	o.MetadataURL, o.RedirectURL, o.Scope = cmp.Or(f.ClientMetadataURL, o.MetadataURL), cmp.Or(f.RedirectURL, o.RedirectURL), cmp.Or(f.Scope, o.Scope)
-	if o.ClientCredentials = f.ClientCredentials; o.ClientCredentials && (o.ClientID == "" || o.ClientSecret == "") {
+	o.MetadataURL = cmp.Or(f.ClientMetadataURL, o.MetadataURL)
+	o.RedirectURL = cmp.Or(f.RedirectURL, o.RedirectURL)
+	o.Scope = cmp.Or(f.Scope, o.Scope)
+	o.ClientCredentials = f.ClientCredentials
+	if o.ClientCredentials && (o.ClientID == "" || o.ClientSecret == "") {
 		return cli.Usagef("--client-credentials needs --client-id, and a secret in %s", secretVariable)
 	}
 	fixed := http.Header{}
@@ -138,8 +141,10 @@ func (c *capped) Write(p []byte) (int, error) {
 func browse(url string) {
 	log.Printf("log in at %s", url)
 	argv := strings.Fields(os.Getenv("BROWSER"))
-	if len(argv) == 0 {
-		argv = []string{cmp.Or(map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open")}
+	if len(argv) == 0 && runtime.GOOS == "darwin" {
+		argv = []string{"open"}
+	} else if len(argv) == 0 {
+		argv = []string{"xdg-open"}
 	}
 	cmd := exec.Command(argv[0], append(argv[1:], url)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

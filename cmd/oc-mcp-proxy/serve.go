@@ -68,7 +68,11 @@ func (c serveCmd) Run(root *commands) error {
 
 	ctx, _ := interrupt.Hold()
 	survivePipes()
-	log.Printf("listening on %s://%s/mcp", map[bool]string{true: "http", false: "https"}[c.TLSCert == ""], listener.Addr())
+	scheme := "http"
+	if c.TLSCert != "" {
+		scheme = "https"
+	}
+	log.Printf("listening on %s://%s/mcp", scheme, listener.Addr())
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

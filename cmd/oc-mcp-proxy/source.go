@@ -47,12 +47,15 @@ type policyFlags struct {
 type size int
 
 func (s *size) UnmarshalText(text []byte) error {
-	digits := strings.TrimRight(strings.ToLower(string(text)), "kmgib ")
+	lower := strings.ToLower(string(text))
+	digits := strings.TrimRight(lower, "kmgib ")
 	units := map[string]int{"": 1, "b": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "kb": 1e3, "mb": 1e6, "gb": 1e9}
+	unit := units[strings.TrimSpace(lower[len(digits):])]
 	n, err := strconv.ParseUint(digits, 10, 31)
-	if *s = size(int(n) * units[strings.TrimSpace(strings.ToLower(string(text))[len(digits):])]); err != nil || *s == 0 {
+	if err != nil || n == 0 || unit == 0 {
 		return fmt.Errorf("%q is not a size such as 4096, 512KiB or 64MiB", text)
 	}
+	*s = size(int(n) * unit)
 	return nil
 }
 
@@ -110,7 +113,13 @@ func (s source) resolve(attended bool) (t target, err error) {
 }
 
 func (s source) servers() ([]servers.Server, error) {
-	switch named := len(slices.DeleteFunc([]bool{len(s.argv) > 0, s.URL != "", s.Config != ""}, func(b bool) bool { return !b })); {
+	named := 0
+	for _, given := range []bool{len(s.argv) > 0, s.URL != "", s.Config != ""} {
+		if given {
+			named++
+		}
+	}
+	switch {
 	case named != 1:
 		return nil, cli.Usagef("name the server with one of -- COMMAND..., --url URL and --config FILE; see --help")
 	case s.Config == "" && s.Server != nil:
@@ -125,6 +134,11 @@ func (s source) servers() ([]servers.Server, error) {
 	case s.Config == "":
 		return []servers.Server{{Argv: s.argv, Dir: s.Cwd}}, nil
 	}
+	return s.configured()
+}
+
+// configured returns the chosen servers of --config.
+func (s source) configured() ([]servers.Server, error) {
 	list, err := servers.Load(s.Config)
 	if err != nil {
 		return nil, err
@@ -162,14 +176,17 @@ func (s source) environment() ([]string, error) {
 		env = append(env, mcp.BaseEnv()...)
 	}
 	for _, entry := range s.Env {
-		if name, _, hasValue := strings.Cut(entry, "="); name == "" {
+		name, value, known := strings.Cut(entry, "=")
+		if name == "" {
 			return nil, cli.Usagef("--env needs a name")
-		} else if value, set := os.LookupEnv(name); !hasValue && !set {
-			return nil, cli.Usagef("--env %s: the variable is not set", name)
-		} else if !hasValue {
-			entry = name + "=" + value
 		}
-		env = append(env, entry)
+		if !known {
+			value, known = os.LookupEnv(name)
+		}
+		if !known {
+			return nil, cli.Usagef("--env %s: the variable is not set", name)
+		}
+		env = append(env, name+"="+value)
 	}
 	return env, nil
 }

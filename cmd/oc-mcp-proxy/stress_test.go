@@ -89,10 +89,26 @@ func TestKilledCallLeavesNothing(t *testing.T) {
 func TestStrayOutputGoesToStderr(t *testing.T) {
 	everyFront(t, fixture, func(t *testing.T, f front) {
 		quoted := `received: {"jsonrpc":"2.0","id":5,"method":"tools/call"}`
-		for _, stray := range []string{"a log line\n", `{"level":"info"}` + "\n", quoted + "\n", "no newline {before} the reply... "} {
+		logged := `{"level":"error","id":1,"error":"a log line"}`
+		for _, stray := range []string{"a log line\n", `{"level":"info"}` + "\n", logged + "\n", quoted + "\n", "no newline {before} the reply... "} {
 			equal(t, f.ask(mcptest.Call(1, "echo", mcptest.Printing(stray))), mcptest.Reply(1, "ok"))
 			clitest.Eventually(t, "stderr has "+stray, func() bool { return strings.Contains(f.owner.Stderr(), stray) })
 		}
+	})
+}
+
+func TestGarbledResponseFailsOnlyItsCall(t *testing.T) {
+	everyFront(t, fixture, func(t *testing.T, f front) {
+		for line, fault := range map[string]string{
+			`{"jsonrpc":"2.0","id":$ID,"result":{"mean":NaN}}`:              "invalid JSON",
+			`{"result":{"text":"a` + "\t" + `b"},"jsonrpc":"2.0","id":$ID}`: "invalid JSON",
+			`{"jsonrpc":"2.0","id":$ID,"result":{"text":"cut`:               "invalid JSON",
+			`{"jsonrpc":"2.0","id":$ID}`:                                    "invalid JSON-RPC message",
+		} {
+			equal(t, f.ask(mcptest.Call(1, "hang", mcptest.Printing(line+"\n"))),
+				`{"jsonrpc":"2.0","id":1,"error":{"code":-32603,"message":"the response was dropped: `+fault+`"}}`)
+		}
+		equal(t, f.ask(mcptest.Call(2, "echo", `{"text":"ok"}`)), mcptest.Reply(2, "ok"))
 	})
 }
 

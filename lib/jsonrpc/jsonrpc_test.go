@@ -129,6 +129,9 @@ func FuzzReader(f *testing.F) {
 				if text, m := bad.Salvage(); m != nil && !bytes.Equal(slices.Concat(text, m.Raw), line) {
 					t.Fatalf("%q: salvaged %q and %q", line, text, m.Raw)
 				}
+				if m := jsonrpc.Garbled(bad.Line, bad); m != nil && !json.Valid(m.Raw) {
+					t.Fatalf("%q is answered with %q", line, m.Raw)
+				}
 			case err != nil:
 				if id, _ := r.Refused(); id != nil && !json.Valid(id) {
 					t.Fatalf("%q: id %q", line, id)

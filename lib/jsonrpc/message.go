@@ -229,8 +229,10 @@ func SameID(a, b Raw) bool {
 
 // IDOf returns the id of a text that failed to parse, if it has a usable one, and otherwise nil.
 func IDOf(data []byte) Raw {
-	if id := Get(data, "id"); Valid(data) && (id.Kind() == '"' || id.Kind() == '0') {
+	if id := Get(data, "id"); Valid(data) && usableID(id) {
 		return id
 	}
 	return nil
 }
+
+func usableID(id Raw) bool { return Valid(id) && (id.Kind() == '"' || id.Kind() == '0') }

@@ -3,6 +3,7 @@ package jsonrpc
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
@@ -76,6 +77,16 @@ func (e *LineError) Salvage() (text []byte, m *Message) {
 		}
 	}
 	return e.Line, nil
+}
+
+// Garbled returns the error to deliver in place of a text that is meant as a response but failed to parse,
+// such as one with NaN or a raw tab in it. Without that its call would wait. For any other text it returns nil.
+func Garbled(data []byte, fault error) *Message {
+	m, err := split(data)
+	if errors.Is(err, ErrVersion) || m.Method != "" || m.Params != nil || !usableID(m.ID) {
+		return nil
+	}
+	return Failure(m.ID, fmt.Errorf("the response was dropped: %s", fault.Error())) // its code would blame the request
 }
 
 // joinLimit is the size up to which copying a message is cheaper than a second write for its LF.

@@ -176,9 +176,11 @@ func (c *childConn) read() error {
 func (c *childConn) tolerate(in *jsonrpc.Reader, fault error) (m *jsonrpc.Message, err error) {
 	var text []byte
 	if bad, ok := errors.AsType[*jsonrpc.LineError](fault); ok {
-		// "received: {...}" is a log line that quotes a request, not a request.
-		if text, m = bad.Salvage(); m != nil && !m.IsResponse() && bytes.ContainsAny(text[len(text)-1:], ": ") {
-			text, m = bad.Line, nil
+		switch text, m = bad.Salvage(); {
+		case m == nil:
+			m = jsonrpc.Garbled(bad.Line, bad)
+		case !m.IsResponse() && bytes.ContainsAny(text[len(text)-1:], ": "):
+			text, m = bad.Line, nil // "received: {...}" is a log line that quotes a request, not a request
 		}
 	} else if errors.Is(fault, jsonl.ErrTooLong) {
 		tooLarge := TooLarge("the server's message", c.MaxFrame)

@@ -46,6 +46,8 @@ func (c *conn) event(name string, data []byte) {
 	}
 	if m, err := jsonrpc.ParseBody(data); err == nil {
 		c.dispatch(m)
+	} else if failure := jsonrpc.Garbled(data, err); failure != nil {
+		c.dispatch(failure)
 	} else {
 		c.logf("ignored an event from %s: %v", c.url.Host, err)
 	}

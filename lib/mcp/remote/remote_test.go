@@ -171,6 +171,7 @@ func TestACallThatMayHaveRunIsNeverRepeated(t *testing.T) {
 		"its own error":    {status(400, `{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"bad session name"}}`), nil, "bad session name"},
 		"a web page":       {status(200, "<html>"), nil, "not an MCP message"},
 		"too large":        {events("data: " + strings.Repeat("x", 2000) + "\n\n"), nil, "frame limit of 1000 bytes"},
+		"garbled":          {events(`data: {"jsonrpc":"2.0","id":1,"result":NaN}` + "\n\n"), nil, "the response was dropped: invalid JSON"},
 		"session ends":     {events(primed), status(404, ""), "the call may have run"},
 		"resuming is idle": {events(primed), events(""), "the call may have run"},
 		"resumed":          {events(primed), events(answer), "done"},
