@@ -6,6 +6,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,8 +146,8 @@ func (c *Child) greet() error {
 	if err := c.conn.Receive(&h); err != nil {
 		return err
 	}
-	if h.Error != "" {
-		return fmt.Errorf("%w: %s", ErrUnavailable, h.Error)
+	if h.Error != "" || h.Level == "" {
+		return fmt.Errorf("%w: %s", ErrUnavailable, cmp.Or(h.Error, "the child names no isolation"))
 	}
 	c.level = h.Level
 	return nil

@@ -1,6 +1,11 @@
 package jsscan
 
-import "strings"
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
 
 type kind uint8
 
@@ -8,7 +13,7 @@ const (
 	end   kind = iota
 	word       // a name, keyword or number
 	text       // a string, or a template with no substitution; its text is without the quotes
-	punct      // one character
+	punct      // one character, or "...", "++" or "--"
 	other      // a regular expression, or a piece of a template
 )
 
@@ -28,10 +33,22 @@ type lexer struct {
 	prev, last token // the two latest tokens
 	depth      int   // of braces
 	templates  []int // the depths at which a "}" goes back into a template
+	// heads has a bit for each open parenthesis, the innermost lowest. It is set if a statement follows, as after "if".
+	heads     uint64
+	afterHead bool // the latest ")" has closed such a one
 }
 
 func isWordByte(c byte) bool {
-	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '$' || c >= 0x80
+	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '$'
+}
+
+// wideAt returns the size of the character at pos if that is not ASCII, and whether it is white space.
+func (l *lexer) wideAt(pos int) (size int, blank bool) {
+	if l.src[pos] < utf8.RuneSelf {
+		return 0, false
+	}
+	r, size := utf8.DecodeRuneInString(l.src[pos:])
+	return size, unicode.IsSpace(r) || r == '\ufeff'
 }
 
 func (l *lexer) next() token {
@@ -41,10 +58,16 @@ func (l *lexer) next() token {
 	return t
 }
 
+// fork returns a lexer that can read ahead of l.
+func (l *lexer) fork() lexer {
+	ahead := *l
+	ahead.templates = slices.Clip(ahead.templates)
+	return ahead
+}
+
 // peek returns the next token and leaves it unread.
 func (l *lexer) peek() token {
-	ahead := *l
-	ahead.templates = ahead.templates[:len(ahead.templates):len(ahead.templates)]
+	ahead := l.fork()
 	return ahead.next()
 }
 
@@ -58,24 +81,33 @@ func (l *lexer) skipBlank() {
 		switch rest := l.src[l.pos:]; {
 		case rest[0] <= ' ':
 			l.pos++
-		case rest[0] != '/' && rest[0] != 0xef:
-			return
-		case strings.HasPrefix(rest, "\ufeff"):
-			l.pos += len("\ufeff")
-		case strings.HasPrefix(rest, "//"):
-			l.skipPast("\n")
+		case strings.HasPrefix(rest, "//"), strings.HasPrefix(rest, "#!"):
+			l.pos = len(l.src) - len(strings.TrimLeftFunc(rest, staysOnLine))
 		case strings.HasPrefix(rest, "/*"):
-			l.skipPast("*/")
+			_, after, _ := strings.Cut(rest[len("/*"):], "*/")
+			l.pos = len(l.src) - len(after)
 		default:
-			return
+			size, blank := l.wideAt(l.pos)
+			if !blank {
+				return
+			}
+			l.pos += size
 		}
 	}
 }
 
-// skipPast skips a comment that ends with closer.
-func (l *lexer) skipPast(closer string) {
-	_, after, _ := strings.Cut(l.src[l.pos+2:], closer)
-	l.pos = len(l.src) - len(after)
+func staysOnLine(r rune) bool { return r != '\n' && r != '\r' && r != '\u2028' && r != '\u2029' }
+
+func (l *lexer) skipWord() {
+	for l.pos < len(l.src) {
+		if isWordByte(l.src[l.pos]) {
+			l.pos++
+		} else if size, blank := l.wideAt(l.pos); size > 0 && !blank {
+			l.pos += size
+		} else {
+			return
+		}
+	}
 }
 
 func (l *lexer) read() token {
@@ -83,14 +115,24 @@ func (l *lexer) read() token {
 	if start == len(l.src) {
 		return token{at: start}
 	}
+	if l.skipWord(); l.pos > start {
+		return token{word, l.src[start:l.pos], start}
+	}
 	c := l.src[start]
 	l.pos++
 	switch {
-	case isWordByte(c):
-		for l.pos < len(l.src) && isWordByte(l.src[l.pos]) {
-			l.pos++
+	case c == '.' && strings.HasPrefix(l.src[start:], "..."):
+		l.pos += 2
+	case (c == '+' || c == '-') && l.pos < len(l.src) && l.src[l.pos] == c:
+		l.pos++
+	case c == '(':
+		l.heads <<= 1
+		if l.afterKeyword("if", "for", "while") {
+			l.heads |= 1
 		}
-		return token{word, l.src[start:l.pos], start}
+	case c == ')':
+		l.afterHead = l.heads&1 == 1
+		l.heads >>= 1
 	case c == '"' || c == '\'':
 		if l.closeOnLine(c) {
 			return token{text, l.src[start+1 : l.pos-1], start}
@@ -118,6 +160,8 @@ func (l *lexer) closeOnLine(closer byte) bool {
 	inClass := false
 	for i := l.pos; i < len(l.src) && l.src[i] != '\n'; i++ {
 		switch c := l.src[i]; {
+		case c == '\\' && strings.HasPrefix(l.src[i+1:], "\r\n"):
+			i += 2
 		case c == '\\':
 			i++
 		case c == closer && !inClass:
@@ -134,11 +178,19 @@ func (l *lexer) closeOnLine(closer byte) bool {
 func (l *lexer) startsExpression() bool {
 	switch l.last.kind {
 	case punct:
-		return l.last.text != ")" && l.last.text != "]" && l.last.text != "<"
+		if l.last.text == ")" {
+			return l.afterHead
+		}
+		return !slices.Contains([]string{"]", "<", "++", "--", "."}, l.last.text) // "</" closes a JSX element
 	case word:
-		return l.last.text == "return" || l.last.text == "case" || l.last.text == "typeof"
+		return l.afterKeyword("return", "case", "typeof", "void", "in", "of", "else", "do", "yield", "await", "throw", "default")
 	}
 	return l.last.kind == end
+}
+
+// afterKeyword reports whether the latest token is one of the words, and not a property of that name.
+func (l *lexer) afterKeyword(words ...string) bool {
+	return l.last.kind == word && !l.prev.is(".") && slices.Contains(words, l.last.text)
 }
 
 // template reads up to the end of a template, or into its next substitution.

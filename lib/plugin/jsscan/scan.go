@@ -143,13 +143,19 @@ func (s *scanner) exportWord(t token) {
 
 // clause reads what lies between "import" and "from".
 func (s *scanner) clause() []Name {
-	for t := s.peek(); t.kind == word && !t.is("from") || t.is(",") || t.is("*"); t = s.peek() {
+	for t := s.peek(); !s.atSource() && (t.kind == word || t.is(",") || t.is("*") || s.last.is("as")); t = s.peek() {
 		s.next()
 	}
 	if s.accept("{") {
 		return s.names()
 	}
 	return nil
+}
+
+// atSource reports whether "from" and a specifier come next. A binding may be named "from" too.
+func (s *scanner) atSource() bool {
+	ahead := s.fork()
+	return ahead.next().is("from") && ahead.next().kind == text
 }
 
 // names reads a list up to its closing brace.
