@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"ockit/lib/cli"
@@ -26,15 +27,42 @@ func writeText(out *cli.Output, reports []*inspect.Report) {
 		for _, row := range summary(r) {
 			fmt.Fprintf(out, "  %s %s\n", out.Paint(cli.Dim, fmt.Sprintf("%-16s", row.label)), cli.Printable(strings.Join(row.items, ", ")))
 		}
-		for _, f := range r.Findings {
-			counts[f.Severity]++
-			fmt.Fprintf(out, "  %s: %s: %s %s\n    fix: %s\n", cli.Printable(f.String()), out.Paint(severityColors[f.Severity], cli.Printable(string(f.Severity))),
-				cli.Printable(f.Message), out.Paint(cli.Dim, "["+cli.Printable(f.Code)+"]"), cli.Printable(f.Fix))
+		for _, group := range repeats(r.Findings) {
+			counts[group[0].Severity] += len(group)
+			writeFinding(out, group[0], group[1:])
 		}
 		fmt.Fprintln(out)
 	}
 	fmt.Fprintf(out, "%s on OpenClaw %s: %s, %s, %d undetermined\n", cli.Count(len(reports), "plugin"), cli.Printable(reports[0].OpenClaw),
 		cli.Count(counts[finding.Error], "error"), cli.Count(counts[finding.Warning], "warning"), counts[finding.Undetermined])
+}
+
+// repeats groups the findings that differ only in their line. A bundle has one import many times.
+func repeats(findings []*finding.Finding) (groups [][]*finding.Finding) {
+	index := map[finding.Finding]int{}
+	for _, f := range findings {
+		key := *f
+		key.Line = 0
+		if _, seen := index[key]; !seen {
+			index[key], groups = len(groups), append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], f)
+	}
+	return groups
+}
+
+func writeFinding(out *cli.Output, f *finding.Finding, again []*finding.Finding) {
+	severity := out.Paint(severityColors[f.Severity], cli.Printable(string(f.Severity)))
+	code := out.Paint(cli.Dim, "["+cli.Printable(f.Code)+"]")
+	fmt.Fprintf(out, "  %s: %s: %s %s\n", cli.Printable(f.String()), severity, cli.Printable(f.Message), code)
+	fmt.Fprintf(out, "    fix: %s\n", cli.Printable(f.Fix))
+	var lines []string
+	for _, other := range again {
+		lines = append(lines, strconv.Itoa(other.Line))
+	}
+	if lines != nil {
+		fmt.Fprintf(out, "    also on line %s\n", strings.Join(lines, ", "))
+	}
 }
 
 // maxInertCalls keeps that row to a line or two. --json has them all.

@@ -131,7 +131,11 @@ func (c *child) compile(path, _ string) (quickjs.Value, error) {
 	if m.transform(); m.syntax != nil {
 		return quickjs.Undefined, errors.New(m.syntax.Message)
 	}
-	return c.function("(function (module, exports, require, __filename, __dirname, __importMeta, __inlined, __source) { return function () {\n"+m.code+"} })", path)
+	params := "module, require, " + importMeta + ", __inlined, __source"
+	if !m.isNative() {
+		params += ", exports, __filename, __dirname"
+	}
+	return c.function("(function ("+params+") { return function () {\n"+m.code+"} })", path)
 }
 
 // body returns the text of a function that deferFunctions has taken out of a module.
@@ -146,6 +150,7 @@ func (c *child) body(path, index string) (quickjs.Value, error) {
 // resolution tells the script what to make of a require.
 type resolution struct {
 	Path    string            `json:"path,omitzero"`
+	Format  string            `json:"format,omitzero"`  // "module" if Node loads it as one, or "commonjs"
 	Aliases map[string]string `json:"aliases,omitzero"` // the real names behind a bundled chunk's short ones
 	Stars   []string          `json:"stars,omitzero"`   // what the module has "export * from"
 	Name    string            `json:"name,omitzero"`
@@ -177,6 +182,11 @@ func (c *child) require(specifier, from string) resolution {
 			r.Aliases[name.Alias] = name.Name
 		}
 		return r
+	}
+	if t.module.isNative() {
+		r.Format = "module"
+	} else if !t.module.Module {
+		r.Format = "commonjs"
 	}
 	for _, imp := range t.module.Imports {
 		if imp.All {

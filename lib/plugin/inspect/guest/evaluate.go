@@ -15,7 +15,7 @@ type run struct {
 	Definition plugin.Value    `json:"definition"`
 	Records    []plugin.Record `json:"records"`
 	Stops      []stop          `json:"stops"`
-	Handoffs   []handoff       `json:"handoffs"`
+	Gaps       []gap           `json:"gaps"`
 	InertCalls []string        `json:"inertCalls"`
 }
 
@@ -30,10 +30,10 @@ type stop struct {
 	Suspect string       `json:"suspect"` // the inert value that the plugin used last
 }
 
-// A handoff gives api to inert code, which may register anything.
-type handoff struct {
-	To   string       `json:"to"`
-	Site finding.Site `json:"site"`
+// A gap is a sign that inert code hides registrations. Its cause ends with the name of that code.
+type gap struct {
+	Cause string       `json:"cause"`
+	Site  finding.Site `json:"site"`
 }
 
 // evaluate runs the entry, fills in the result, and returns what stopped the plugin.
@@ -49,8 +49,8 @@ func (c *child) evaluate(unconfigured bool) *plugin.Failure {
 	}
 	c.result.Outcome = plugin.Outcome{Definition: r.Definition, Records: r.Records}
 	c.result.InertCalls = r.InertCalls
-	for _, h := range r.Handoffs {
-		c.add(finding.Unknowable.At(h.Site, "api is handed to %s, which is not run, so registrations may be missing", h.To))
+	for _, g := range r.Gaps {
+		c.add(finding.Unknowable.At(g.Site, "%s, which is not run, so registrations may be missing", g.Cause))
 	}
 	for _, call := range r.InertCalls {
 		if strings.HasPrefix(call, "api.runtime.state.open") && !c.job.Bundled {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"ockit/lib/jscompat"
 	"ockit/lib/plugin"
 	"ockit/lib/plugin/finding"
 	"ockit/lib/plugin/jsscan"
@@ -59,8 +58,8 @@ func (l *linker) visit(m *module) {
 		if t.module == nil {
 			continue
 		}
-		if t.module.isJSON() && m.isNative() && !imp.Attributes {
-			l.refuse(finding.SyntaxError.At(m.site(imp.Line), `TypeError [ERR_IMPORT_ATTRIBUTE_MISSING]: Module "%s" needs an import attribute of "type: json"`, imp.Specifier).Fixed(`add with { type: "json" }`))
+		if m.isNative() {
+			l.checkForm(m, imp, t.module)
 		}
 		l.visit(t.module)
 		for _, name := range imp.Names {
@@ -73,25 +72,23 @@ func (l *linker) visit(m *module) {
 	}
 }
 
+// checkForm refuses the ways to import a file that CommonJS and TypeScript have, and an ES module has not.
+func (l *linker) checkForm(m *module, imp jsscan.Import, imported *module) {
+	site := m.site(imp.Line)
+	folder := filepath.Join(filepath.Dir(m.path), imp.Specifier) + "/"
+	if file, inside := strings.CutPrefix(imported.path, folder); inside && strings.HasPrefix(imp.Specifier, ".") {
+		f := finding.MissingModule.At(site, "Error [ERR_UNSUPPORTED_DIR_IMPORT]: Directory import '%s' is not supported", imp.Specifier)
+		l.refuse(f.Fixed("name the file: %s/%s", strings.TrimSuffix(imp.Specifier, "/"), file))
+	}
+	if imported.isJSON() && !imp.Attributes {
+		f := finding.SyntaxError.At(site, `TypeError [ERR_IMPORT_ATTRIBUTE_MISSING]: Module "%s" needs an import attribute of "type: json"`, imp.Specifier)
+		l.refuse(f.Fixed(`add with { type: "json" }`))
+	}
+}
+
 func (l *linker) refuse(f *finding.Finding) {
 	l.add(f)
 	l.unresolved = cmp.Or(l.unresolved, &plugin.Failure{Finding: *f, Phase: "load"})
-}
-
-// isCommonJS reports whether a file's name, or the package.json nearest to it, rules out ES module syntax.
-func (c *child) isCommonJS(path string) bool {
-	if ext := filepath.Ext(path); ext != ".js" {
-		return ext == ".cjs"
-	}
-	var paths []string
-	for dir := filepath.Dir(path); len(dir) >= len(c.job.Root) && dir != "/"; dir = filepath.Dir(dir) {
-		paths = append(paths, dir+"/package.json")
-	}
-	var pkg struct {
-		Type string `json:"type"`
-	}
-	m, _ := c.open(append(paths, "/package.json")...)
-	return m != nil && jscompat.Parse([]byte(m.source), &pkg) == nil && pkg.Type == "commonjs"
 }
 
 // follow resolves an import, and says where the names from a removed subpath are now.

@@ -77,7 +77,7 @@ func (m *module) transform() {
 	case m.isJSON():
 		opts.Loader = esbuild.LoaderJSON
 	case m.isNative():
-		for _, name := range []string{"require", "module", "exports", "__dirname", "__filename"} {
+		for _, name := range []string{"require", "module"} { // esbuild's own code needs them
 			opts.Define[name] = "globalThis." + name // which is undefined
 		}
 	case filepath.Ext(m.path) == ".tsx":
@@ -90,7 +90,11 @@ func (m *module) transform() {
 	} else {
 		opts.Sourcemap, opts.SourcesContent = esbuild.SourceMapExternal, esbuild.SourcesContentExclude
 	}
-	out := esbuild.Transform(m.source, opts)
+	source := m.source
+	if m.isNative() && !m.bundled {
+		source += "\n;export {};" // or esbuild would let a file without exports use module.exports
+	}
+	out := esbuild.Transform(source, opts)
 	if len(out.Errors) > 0 {
 		m.syntax = m.syntaxError(out.Errors[0])
 		return

@@ -37,6 +37,7 @@ func (c *child) resolve(specifier string, site finding.Site) target {
 	if rest, ok := strings.CutPrefix(specifier, "@openclaw/plugin-sdk"); ok {
 		specifier = "openclaw/plugin-sdk" + rest
 	}
+	specifier = cmp.Or(c.alias(specifier, site.File), specifier)
 	var t target
 	switch name := packageName(specifier); {
 	case name == "." || name == ".." || name == "":
@@ -52,6 +53,18 @@ func (c *child) resolve(specifier string, site finding.Site) target {
 		t.fault = finding.ExtensionImport.At(site, "%s is a private file of another plugin", specifier)
 	}
 	return t
+}
+
+// alias returns what the package.json above a file makes of one of its imports, if anything.
+func (c *child) alias(specifier, from string) string {
+	if name := packageName(specifier); c.job.Bundled || name == "" || name[0] == '.' {
+		return ""
+	}
+	condition := "require"
+	if m := c.modules[from]; m != nil && m.Module {
+		condition = "import"
+	}
+	return c.scopeOf(filepath.Dir(from)).alias(specifier, condition)
 }
 
 func packageName(specifier string) string {
@@ -73,7 +86,7 @@ func (c *child) resolveFile(specifier string, site finding.Site) target {
 		return t
 	}
 	var refusal string
-	switch t.module, refusal = c.open(candidates(path)...); refusal {
+	switch t.module, refusal = c.find(path); refusal {
 	case Outside:
 		how := "lies outside the package"
 		if safefs.Within(c.job.Root, path) {
@@ -87,6 +100,20 @@ func (c *child) resolveFile(specifier string, site finding.Site) target {
 		t.thrown = fmt.Sprintf("Error [ERR_MODULE_NOT_FOUND]: Cannot find module '%s'", path)
 	}
 	return t
+}
+
+// find opens the module that the path of an import means.
+func (c *child) find(path string) (m *module, refusal string) {
+	if m, refusal = c.open(candidates(path)...); refusal != Missing {
+		return m, refusal
+	}
+	if query := strings.LastIndexAny(path, "?#"); query > strings.LastIndexByte(path, '/') { // an import is a URL
+		return c.find(path[:query])
+	}
+	if s := c.scopeOf(path); s.dir == path && s.field("main") != "" {
+		return c.open(candidates(filepath.Join(path, s.field("main")))...)
+	}
+	return nil, Missing
 }
 
 // candidates lists the files that a path may mean. TypeScript writes "x.js" for x.ts.

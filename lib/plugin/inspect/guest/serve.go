@@ -18,6 +18,7 @@ type child struct {
 	conn    sandbox.Conn
 	lost    error              // the connection's
 	modules map[string]*module // by every path that led to one
+	scopes  map[string]scope   // by folder
 
 	vm            *quickjs.VM
 	fresh         *quickjs.Image
@@ -34,7 +35,7 @@ type child struct {
 // Serve runs jobs until the connection ends.
 func Serve(conn sandbox.Conn) error {
 	debug.SetGCPercent(300) // nearly all garbage is esbuild's, and short-lived
-	c := &child{conn: conn, modules: map[string]*module{}}
+	c := &child{conn: conn, modules: map[string]*module{}, scopes: map[string]scope{}}
 	if err := c.boot(); err != nil {
 		return err
 	}

@@ -51,13 +51,21 @@ class Buffer extends Uint8Array {
   }
 }
 
+/** @param {Buffer} bytes @returns {any} */
+const view = (bytes) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
 for (const [name, type] of [["UInt8", "Uint8"], ["UInt16", "Uint16"], ["UInt32", "Uint32"], ["Int32", "Int32"]]) {
   for (const order of name === "UInt8" ? [""] : ["BE", "LE"]) {
     /** @this {Buffer} */
     function read(offset = 0) {
-      return /** @type {any} */ (new DataView(this.buffer, this.byteOffset, this.length))[`get${type}`](offset, order === "LE");
+      return view(this)[`get${type}`](offset, order === "LE");
     }
-    Object.assign(Buffer.prototype, { [`read${name}${order}`]: read });
+    /** @this {Buffer} @param {number} value */
+    function write(value, offset = 0) {
+      view(this)[`set${type}`](offset, value, order === "LE");
+      return offset + Number(name.replace(/\D+/, "")) / 8;
+    }
+    Object.assign(Buffer.prototype, { [`read${name}${order}`]: read, [`write${name}${order}`]: write });
   }
 }
 // A method that is missing here is no fault of the plugin's.

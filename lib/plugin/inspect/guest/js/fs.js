@@ -1,15 +1,32 @@
 // @ts-check
-// Synchronous reads of the plugin's own package. No other file exists, and a write is inert.
+// Synchronous reads of the plugin's own package. No other file exists, but for those that it writes: they stay in memory.
 "use strict";
 const host = require("./host.js");
-const { inert, touch } = require("./inert.js");
-const { toPath } = require("./modules.js");
+const { inert, isInert, touch } = require("./inert.js");
+const { dirname, toPath } = require("./modules.js");
+
+/** @type {Map<string, import("./host.js").Answer>} */
+const written = new Map();
+
+/** @param {string} location @returns {string} */
+const absolute = (location) => require("./path.js").resolve(toPath(location));
 
 /** @param {"read" | "stat" | "list"} question @param {string} location */
 function ask(question, location) {
-  const answer = host[question](require("./path.js").resolve(toPath(location)));
+  const path = absolute(location);
+  const answer = written.get(path) ?? host[question](path);
   if (answer.error && answer.error !== "missing") touch("a file outside the package");
   return answer;
+}
+
+/** Keeps a file, or a folder if there is no data, and the folders above it. @param {string} path @param {string} [data] base64 */
+function keep(path, data) {
+  if (data === undefined && (written.has(path) || !host.stat(path).error)) return;
+  if (!written.has(path) && path !== "/") {
+    keep(dirname(path));
+    written.get(dirname(path))?.names?.push(path.slice(path.lastIndexOf("/") + 1));
+  }
+  written.set(path, data === undefined ? { path, isDir: true, names: [] } : { path, data });
 }
 
 /** @param {"read" | "stat" | "list"} question @param {string} location */
@@ -34,6 +51,16 @@ module.exports = {
   realpathSync: Object.assign(realpathSync, { native: realpathSync }),
   existsSync: (/** @type {string} */ path) => !ask("stat", path).error,
   accessSync: (/** @type {string} */ path) => void need("stat", path),
+  /** @param {string} path */
+  mkdirSync(path) {
+    keep(absolute(path));
+    return inert("fs.mkdirSync")();
+  },
+  /** @param {string} path @param {string | Uint8Array} data */
+  writeFileSync(path, data) {
+    if (!isInert(data)) keep(absolute(path), require("./buffer.js").Buffer.from(data).toString("base64"));
+    inert("fs.writeFileSync")();
+  },
   /** @param {string} path @param {any} [options] */
   readFileSync(path, options) {
     const data = require("./buffer.js").Buffer.from(need("read", path).data ?? "", "base64");

@@ -1,7 +1,7 @@
 // @ts-check
 // Node's globals. Each is made when it is first read, since a plugin uses few. No timer ever fires.
 "use strict";
-const { inert, isInert } = require("./inert.js");
+const { inert, isInert, touch } = require("./inert.js");
 
 /** The plugin sees a machine with an empty home folder and no settings. */
 const HOME = "/home/openclaw";
@@ -55,7 +55,22 @@ for (const [name, make] of Object.entries(makers)) {
 
 // What V8 has and this engine lacks. Atomics.wait would outlast the deadline.
 Object.assign(Symbol, { dispose: Symbol("Symbol.dispose"), asyncDispose: Symbol("Symbol.asyncDispose") });
-Object.assign(Error, { captureStackTrace: quiet });
+/** @type {unknown} */
+let prepareStackTrace;
+Object.defineProperty(Error, "prepareStackTrace", {
+  get: () => prepareStackTrace,
+  set(value) {
+    touch("V8's call sites");
+    prepareStackTrace = value;
+  },
+});
+Object.assign(Error, {
+  /** @param {{stack?: unknown}} target */
+  captureStackTrace(target) {
+    if (prepareStackTrace) target.stack = inert("V8's call sites");
+    else target.stack ??= new Error().stack;
+  },
+});
 Object.assign(Array, { fromAsync: inert("Array.fromAsync") });
 Object.assign(globalThis, { Atomics: inert("Atomics") });
 

@@ -4,7 +4,7 @@
 /**
  * @typedef {{file: string, line?: number}} Site
  * @typedef {{error?: "missing" | "outside" | "too large", path: string, isDir?: boolean, data?: string, names?: string[]}} Answer
- * @typedef {{path?: string, aliases?: Record<string, string>, stars?: string[], name: string, exports?: string[], error?: string}} Resolution
+ * @typedef {{path?: string, format?: "module" | "commonjs", aliases?: Record<string, string>, stars?: string[], name: string, exports?: string[], error?: string}} Resolution
  *
  * @typedef {object} Natives
  * @property {(specifier: string, from: string) => Resolution} resolve

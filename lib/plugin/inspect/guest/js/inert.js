@@ -17,6 +17,10 @@ const watch = {
   /** The label of the value last used. What fails afterwards may be its doing. */
   suspect: "",
   uses: 0,
+  /** The label of the value last taken for a list, or for an object with keys. */
+  listed: "",
+  /** Whether such a value has one item, or none. */
+  fillLists: false,
   /** @type {(label: string, args: unknown[]) => void} */
   onCall: () => {},
 };
@@ -25,6 +29,12 @@ const watch = {
 function touch(label) {
   watch.suspect = label;
   if (++watch.uses > MAX_USES) throw new RangeError("a loop does not end");
+}
+
+/** @template T @param {Target} target @param {T} item @returns {T[]} */
+function list({ label }, item) {
+  touch((watch.listed = label));
+  return watch.fillLists ? [item] : [];
 }
 
 /** Schema builders only describe data, so until one is asked to judge some it steers nothing. @param {Target} target */
@@ -37,7 +47,7 @@ const handler = {
     if (target.members.has(key)) return target.members.get(key);
     if (typeof key === "symbol") {
       if (key === Symbol.toPrimitive) return (/** @type {string} */ hint) => (touch(target.label), hint === "number" ? 0 : MARK);
-      return key === Symbol.iterator ? () => (touch(target.label), [].values()) : undefined;
+      return key === Symbol.iterator ? () => list(target, target.self).values() : undefined;
     }
     if (isBuilder(target)) return /parse|valid|check/i.test(key) ? inert(`a schema's ${key}`) : target.self;
     touch(target.label);
@@ -53,8 +63,8 @@ const handler = {
   },
   apply: (target, _this, args) => called(target, args),
   construct: (target, args, derived) => (derived === target.self ? called(target, args) : Object.create(derived.prototype)),
-  ownKeys: (target) => (isBuilder(target) || touch(target.label), [OPEN]),
-  getOwnPropertyDescriptor: (_target, key) => (key === OPEN ? { value: true, enumerable: true, configurable: true } : undefined),
+  ownKeys: (target) => (isBuilder(target) ? [OPEN] : [OPEN, ...list(target, MARK)]),
+  getOwnPropertyDescriptor: (_target, key) => (key === OPEN || key === MARK ? { value: true, enumerable: true, configurable: true } : undefined),
 };
 
 /** @param {Target} target @param {unknown[]} args */
@@ -65,10 +75,12 @@ function called(target, args) {
   return inert(`${target.label}()`);
 }
 
+/** A bound function can be called and constructed, and has no property that a proxy must report. @returns {Function} */
+const blankFunction = () => function () {}.bind(null);
+
 /** @param {string} label @param {object} [real] the members that are not inert @returns {any} */
 function inert(label, real) {
-  // A bound function can be called and constructed, and has no property that a proxy must report.
-  const target = /** @type {Target} */ (/** @type {Function} */ (function () {}.bind(null)));
+  const target = /** @type {Target} */ (blankFunction());
   target.label = label;
   target.members = new Map(real && Object.entries(real));
   target.self = new Proxy(target, handler);
@@ -106,8 +118,13 @@ function inertModule(name, real, names) {
   };
   // esbuild copies the own keys of a module, and keeps its prototype: that is how the copy gets the rest.
   const prototype = new Proxy({}, { get });
-  const module = new Proxy(inert(name), {
+  // The engine checks a proxy's answers against its target. If that were inert, an import alone would count as a use.
+  const callable = inert(name);
+  /** @type {any} */
+  const module = new Proxy(blankFunction(), {
     get,
+    apply: (_target, _this, args) => callable(...args),
+    construct: (_target, args, derived) => Reflect.construct(callable, args, derived === module ? callable : derived),
     set: (_target, key, value) => Boolean(members.set(key, value)),
     ownKeys: () => names ?? [],
     getOwnPropertyDescriptor: (_target, key) => (names?.includes(String(key)) ? { enumerable: true, configurable: true } : undefined),

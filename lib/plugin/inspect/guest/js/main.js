@@ -2,8 +2,9 @@
 // Loads one plugin and runs its register. Go calls start, lets promises settle, and calls finish.
 "use strict";
 const host = require("./host.js");
-const { inert, isInert, isOpen, watch } = require("./inert.js");
+const { SCHEMA, inert, isInert, isOpen, watch } = require("./inert.js");
 const { createRequire, options } = require("./modules.js");
+const { hiddenByLists, leadsTo } = require("./gaps.js");
 const { HOME } = require("./globals.js");
 require("./sdk.js"); // nearly every plugin needs it, so it belongs in the image that each starts from
 const { Recorder } = require("../../../js/recorder.js");
@@ -14,12 +15,14 @@ const { stringify } = JSON;
 
 /** @type {{kind: string, phase: string, after: number, site: unknown, name?: string, message?: string, suspect?: string}[]} */
 const stops = [];
-/** @type {{to: string, site: unknown}[]} */
-const handoffs = [];
+/** @type {import("./gaps.js").Gap[]} */
+const gaps = [];
 /** @type {Set<string>} */
 const inertCalls = new Set();
 /** @type {InstanceType<typeof Recorder> | undefined} */
 let recorder;
+/** @type {(() => void) | undefined} what is left to do once promises have settled */
+let afterwards;
 
 const here = () => host.locate(new Error().stack ?? "");
 
@@ -64,6 +67,48 @@ function threw(phase, error) {
   return { kind: "threw", phase, after, site: host.locate(stack ?? ""), name: String(name), message: String(message), suspect };
 }
 
+/** @param {any} job @param {string[]} pretended methods to add to api @param {(name: string) => void} onMissing */
+function createRecorder(job, pretended, onMissing) {
+  /** @type {InstanceType<typeof Recorder>} */
+  const made = new Recorder({
+    fields: { ...createFields(job), ...Object.fromEntries(pretended.map((name) => [name, () => {}])) },
+    methods: job.methods,
+    isUnknown: isInert, isOpen, unknown: inert, onMissing,
+    site() {
+      if (made.records.length >= MAX_RECORDS) throw new RangeError(`more than ${MAX_RECORDS} calls of api`);
+      return here();
+    },
+  });
+  return made;
+}
+
+/** Runs register only to see which calls it makes. @param {any} job @param {unknown} exported */
+function rehearse(job, exported) {
+  const rehearsal = createRecorder(job, [], () => {});
+  watch.onCall = () => {};
+  try {
+    rehearsal.run(exported);
+  } catch {
+    // The calls up to here are all that it can tell.
+  }
+  return rehearsal.records;
+}
+
+/**
+ * Looks for what inert values have kept a register that ended well from doing.
+ * @param {any} job @param {unknown} exported @param {import("./gaps.js").Call[]} records @param {typeof watch} watched as register left it
+ */
+function seekGaps(job, exported, records, { listed, suspect }) {
+  const unconfigured = Object.keys(job.pluginConfig ?? {}).length === 0;
+  /** What a schema makes of no settings is no settings. @param {string} label */
+  const mayHide = (label) => label !== "" && !(unconfigured && label.startsWith(SCHEMA));
+  if (mayHide(listed)) gaps.push(...hiddenByLists(listed, records, () => rehearse(job, exported)));
+  // In any other mode it is usual to register nothing.
+  if (mayHide(suspect) && job.mode === "full" && records.length + gaps.length === 0) {
+    gaps.push({ cause: `register does nothing after a use of ${suspect}`, site: whereIs(recorder?.register, job) });
+  }
+}
+
 /**
  * Runs register once. If that calls a method which api lacks, the result is its name.
  * @param {any} job @param {unknown} exported @param {string[]} pretended methods to add to api
@@ -71,26 +116,17 @@ function threw(phase, error) {
 function attempt(job, exported, pretended) {
   /** @type {{name: string, site: ReturnType<typeof here>} | undefined} */
   let missing;
-  const { api, records } = (recorder = new Recorder({
-    fields: { ...createFields(job), ...Object.fromEntries(pretended.map((name) => [name, () => {}])) },
-    methods: job.methods,
-    isUnknown: isInert, isOpen, unknown: inert,
-    onMissing: (name) => void (missing = { name, site: here() }),
-    site() {
-      if (records.length >= MAX_RECORDS) throw new RangeError(`more than ${MAX_RECORDS} calls of api`);
-      return here();
-    },
-  }));
-  /** @param {any} arg */
-  const holdsAPI = (arg) => arg === api || (arg?.constructor === Object && Object.values(Object.getOwnPropertyDescriptors(arg)).some((d) => d.value === api));
+  const { api, records } = (recorder = createRecorder(job, pretended, (name) => void (missing = { name, site: here() })));
+  const leadsToAPI = leadsTo(api, job.methods);
   watch.onCall = (label, args) => {
     if (inertCalls.size < 100 && !label.includes("()")) inertCalls.add(label);
-    if (args.some((arg) => !isInert(arg) && holdsAPI(arg))) handoffs.push({ to: label, site: here() });
+    if (args.some(leadsToAPI)) gaps.push({ cause: `api is handed to ${label}`, site: here() });
   };
-  watch.suspect = "";
+  watch.suspect = watch.listed = "";
   try {
     const kind = recorder.run(exported);
-    if (kind !== "done") stops.push({ kind, phase: "register", after: records.length, site: whereIs(recorder.register, job) });
+    if (kind === "done") afterwards = seekGaps.bind(null, job, exported, records, { ...watch });
+    else stops.push({ kind, phase: "register", after: records.length, site: whereIs(recorder.register, job) });
   } catch (error) {
     const stop = threw("register", error);
     // The engine does not say what was not a function. A call may start on the line after its receiver.
@@ -121,6 +157,10 @@ function start(job) {
   for (let lacks; pretended.length < MAX_ATTEMPTS && (lacks = attempt(job, exported, pretended)); ) pretended.push(lacks);
 }
 
-const finish = () => stringify({ definition: recorder?.definition, records: recorder?.records, stops, handoffs, inertCalls: [...inertCalls] });
+function finish() {
+  const records = recorder?.records.slice(); // a rehearsal may add to them, through an api that the plugin has kept
+  afterwards?.();
+  return stringify({ definition: recorder?.definition, records, stops, gaps, inertCalls: [...inertCalls] });
+}
 
 module.exports = { start, finish };

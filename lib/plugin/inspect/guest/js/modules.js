@@ -2,7 +2,7 @@
 // require, for the plugin's files. Go finds and compiles them; all else is inert, but for a part of Node and the SDK.
 "use strict";
 const host = require("./host.js");
-const { exportOf, inert, inertModule } = require("./inert.js");
+const { exportOf, inert, inertModule, isInert } = require("./inert.js");
 
 /** @type {Map<string, {exports: any}>} */
 const cache = new Map();
@@ -30,16 +30,34 @@ function forward(exports, sources) {
   if (open.length > 0) Object.setPrototypeOf(exports, new Proxy({}, { get }));
 }
 
-/** @param {string} path @param {string[]} stars */
-function run(path, stars) {
-  let module = cache.get(path);
-  if (module) return module.exports;
-  cache.set(path, (module = { exports: {} }));
-  const meta = { url: fileURL(path), filename: path, dirname: dirname(path), resolve: inert("import.meta.resolve") };
+/**
+ * Returns what the import statements of an ES module become. To Node, the default export of CommonJS is all of
+ * module.exports, even if that is marked as an ES module.
+ * @param {string} from
+ */
+const createImport = (from) => (/** @type {string} */ specifier) => {
+  const found = host.resolve(specifier, from);
+  const exports = instantiate(found);
+  return found.format === "commonjs" && !isInert(exports) && exports?.__esModule ? { ...exports, __esModule: true, default: exports } : exports;
+};
+
+/** @param {string} path @param {import("./host.js").Resolution} found */
+function run(path, { stars = [], format }) {
+  if (cache.has(path)) return cache.get(path)?.exports;
+  const load = createRequire(path);
+  const module = { exports: {}, id: path, filename: path, path: dirname(path), paths: [], children: [], require: load };
+  cache.set(path, module);
+  /** @param {string} specifier */
+  const resolve = (specifier) => {
+    const file = host.resolve(specifier, path).path;
+    return file ? fileURL(file) : inert("import.meta.resolve")();
+  };
+  const meta = { url: fileURL(path), filename: path, dirname: module.path, main: false, resolve };
   const body = (/** @type {number} */ index) => host.body(path, index);
   try {
-    host.compile(path)(module, module.exports, createRequire(path), path, meta.dirname, meta, exportOf, body).call(module.exports);
-    forward(module.exports, stars.map(createRequire(path)));
+    const imports = format === "module" ? createImport(path) : load;
+    host.compile(path)(module, imports, meta, exportOf, body, module.exports, path, module.path).call(module.exports);
+    forward(module.exports, stars.map(load));
   } catch (error) {
     cache.delete(path);
     throw error;
@@ -48,9 +66,10 @@ function run(path, stars) {
 }
 
 /** @param {import("./host.js").Resolution} found */
-function instantiate({ path, stars = [], name, exports, error }) {
+function instantiate(found) {
+  const { path, name, exports, error } = found;
   if (error) throw Object.assign(new Error(error), { code: "MODULE_NOT_FOUND" });
-  if (path) return run(path, stars);
+  if (path) return run(path, found);
   if (!cache.has(name)) cache.set(name, { exports: standIn(name, exports) });
   return cache.get(name)?.exports;
 }
