@@ -146,7 +146,7 @@ class Recorder {
       for (const collector of entry.securityAuditCollectors ?? []) api.registerSecurityAuditCollector(collector);
     }
     try {
-      const result = register(api);
+      const result = register.call(entry, api);
       return !host.isUnknown(result) && typeof result?.then === "function" ? "async" : "done";
     } finally {
       this.closed = true;
