@@ -104,16 +104,18 @@ func FuzzScan(f *testing.F) {
 
 // parsedImports returns the distinct specifiers of a module's import and export statements, sorted.
 func parsedImports(source string) (specifiers []string, valid bool) {
-	note := func(args esbuild.OnResolveArgs) (esbuild.OnResolveResult, error) {
-		if args.Kind == esbuild.ResolveJSImportStatement {
-			specifiers = append(specifiers, args.Path)
-		}
-		return esbuild.OnResolveResult{Path: "other", External: true}, nil
+	note := func(build esbuild.PluginBuild) {
+		build.OnResolve(esbuild.OnResolveOptions{Filter: ".*"}, func(args esbuild.OnResolveArgs) (esbuild.OnResolveResult, error) {
+			if args.Kind == esbuild.ResolveJSImportStatement {
+				specifiers = append(specifiers, args.Path)
+			}
+			return esbuild.OnResolveResult{Path: "other", External: true}, nil
+		})
 	}
 	result := esbuild.Build(esbuild.BuildOptions{
 		Stdin:  &esbuild.StdinOptions{Contents: source + "\n;export {}"},
 		Bundle: true, Format: esbuild.FormatESModule,
-		Plugins: []esbuild.Plugin{{Name: "note", Setup: func(b esbuild.PluginBuild) { b.OnResolve(esbuild.OnResolveOptions{Filter: ".*"}, note) }}},
+		Plugins: []esbuild.Plugin{{Name: "note", Setup: note}},
 	})
 	slices.Sort(specifiers)
 	return slices.Compact(specifiers), len(result.Errors) == 0
