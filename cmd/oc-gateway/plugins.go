@@ -11,9 +11,14 @@ import (
 	"strings"
 	"syscall"
 
+	"ockit/lib/agent"
 	"ockit/lib/cli"
+	"ockit/lib/config"
 	"ockit/lib/gateway"
 	"ockit/lib/plugin/host"
+	"ockit/lib/session"
+	"ockit/lib/tools/kit"
+	"ockit/lib/workflow"
 )
 
 type pluginsCmd struct {
@@ -54,17 +59,31 @@ func (c *pluginsListCmd) Run() error {
 	return showPlugins(list, c.JSON, c.ID != "")
 }
 
+// loadHere offers plugins what "oc-gateway agent" does without a gateway, since some use it as they register.
 func (c *pluginsListCmd) loadHere() ([]host.Status, error) {
-	k, err := kitFlags{Config: c.Gateway.Config, StateDir: c.Gateway.StateDir}.open("")
+	cfg, err := config.Load(c.Gateway.Config)
+	if err != nil {
+		return nil, err
+	}
+	state, err := cli.StateDir(c.Gateway.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	k, err := kit.New(cfg, kit.Options{StateDir: state})
 	if err != nil {
 		return nil, err
 	}
 	log.SetOutput(io.Discard) // the listing has every problem
 	defer log.SetOutput(os.Stderr)
-	if err := errors.Join(k.LoadPlugins(), k.Close()); err != nil {
-		return nil, err
-	}
-	return k.Plugins().Status(), nil
+	sessions := session.NewStore(state)
+	defer sessions.Close()
+	runner := agent.New(cfg, agent.Options{Kit: k, Sessions: sessions})
+	flow := workflow.New(workflow.Options{Plugins: k.Plugins(), Hooks: k.Hooks(), Sessions: sessions, Runner: runner})
+	err = k.LoadPlugins()
+	runner.Close(0)
+	flow.Close()
+	err = errors.Join(err, k.Close())
+	return k.Plugins().Status(), err
 }
 
 type pluginsReloadCmd struct {

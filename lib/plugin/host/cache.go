@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"log"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonrpc"
@@ -21,6 +23,8 @@ const cacheFolder = "cache-v1"
 type cached struct {
 	Key    string  `json:"key"`
 	Report *report `json:"report"`
+	// Served is what the plugin could call. With more at hand it might register more.
+	Served []string `json:"served"`
 	// The rest is for the day that the plugin fails to load.
 	ID     string                `json:"id"`
 	Root   string                `json:"root"`
@@ -45,11 +49,16 @@ func (p *Plugin) readCache() *report {
 	if err != nil || jscompat.Parse(data, &file) != nil || file.Key != p.key || file.Report == nil || !file.Report.current() {
 		return nil
 	}
+	for name := range p.host.served {
+		if !slices.Contains(file.Served, name) {
+			return nil
+		}
+	}
 	return file.Report
 }
 
 func (p *Plugin) writeCache(r *report, judged *plugin.Plugin) {
-	file := cached{p.key, r, p.ID, p.Root, p.host.opts.Mode, guardsOf(judged)}
+	file := cached{p.key, r, slices.Sorted(maps.Keys(p.host.served)), p.ID, p.Root, p.host.opts.Mode, guardsOf(judged)}
 	if err := writePrivate(p.cachePath(), jsonrpc.Encode(file)); err != nil {
 		log.Printf("plugin %s: cache its registrations: %v", p.ID, err)
 	}

@@ -191,6 +191,21 @@ func TestReload(t *testing.T) {
 	}
 }
 
+func TestCacheOfAPoorerHostIsNotUsed(t *testing.T) {
+	t.Parallel()
+	state, dir := t.TempDir(), hosttest.Folder(t, "probe", "")
+	for _, rich := range []bool{false, true, false, true} {
+		h := newHost(t, host.Options{StateDir: state})
+		if rich {
+			h.Serve("runtime.more", host.Method{})
+		}
+		load(t, h, "", dir)
+	}
+	if n := notes(dir, "starts"); n != 2 {
+		t.Errorf("%d starts, want 2", n)
+	}
+}
+
 func TestDamagedCacheIsReplaced(t *testing.T) {
 	t.Parallel()
 	state, dir := t.TempDir(), hosttest.Folder(t, "probe", "")
