@@ -26,6 +26,7 @@ type commands struct {
 	Context    contextCmd    `cmd:"" help:"Print a workspace's documents as the context of a prompt."`
 	Search     searchCmd     `cmd:"" help:"Search a workspace's notes, with no daemon."`
 	Call       callCmd       `cmd:"" help:"Call a method of a gateway."`
+	Dashboard  dashboardCmd  `cmd:"" help:"Print a link that signs a browser in to the control page."`
 	Pair       pairCmd       `cmd:"" help:"List, approve and revoke a gateway's devices and nodes."`
 	Approvals  approvalsCmd  `cmd:"" help:"List and answer the tool calls that wait for approval."`
 	Cron       cronCmd       `cmd:"" help:"Schedule agent turns, and show how they went."`

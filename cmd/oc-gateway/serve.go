@@ -66,6 +66,7 @@ func surviveLogReader() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE
 const welcomeText = `listening on %[1]s
 The token is in %[2]s.
 
+    oc-gateway dashboard
     oc-gateway call health
     curl %[3]s/tools/invoke -H "Authorization: Bearer %[4]s" \
         -d '{"tool":"memory_search","args":{"query":"hello"}}'

@@ -11,6 +11,7 @@ import (
 
 	"ockit/lib/auth"
 	"ockit/lib/cli"
+	"ockit/lib/gateway/page"
 	"ockit/lib/nodes"
 	"ockit/lib/wire"
 )
@@ -49,6 +50,7 @@ type hello struct {
 		MaxBufferedBytes int   `json:"maxBufferedBytes"`
 		TickIntervalMs   int64 `json:"tickIntervalMs"`
 	} `json:"policy"`
+	Tabs []page.Tab `json:"controlUiTabs,omitempty"`
 }
 
 func (g *Gateway) hello(c *client, deviceToken string) *hello {
@@ -64,6 +66,9 @@ func (g *Gateway) hello(c *client, deviceToken string) *hello {
 	h.Snapshot.UptimeMs = time.Since(g.started).Milliseconds()
 	h.Auth.Role, h.Auth.Scopes, h.Auth.DeviceToken = c.role, c.scopes, deviceToken
 	h.Policy.MaxPayload, h.Policy.MaxBufferedBytes, h.Policy.TickIntervalMs = wire.MaxPayload, wire.MaxBuffered, wire.Tick.Milliseconds()
+	if c.role == auth.RoleOperator {
+		h.Tabs = g.pagePlugins(c.scopes).Tabs()
+	}
 	return h
 }
 
@@ -105,6 +110,9 @@ func (g *Gateway) admit(c *client, request wire.Request, challenge wire.Challeng
 	s, login := g.current.Load(), nodes.Login{ConnectParams: params, RemoteIP: from.addr.String()}
 	c.role, c.scopes, c.deviceID, c.valid = params.Role, params.Scopes, params.Device.ID, context.Background()
 	c.program, c.caps = params.Client, params.Caps
+	if params.Client.ID == page.ClientID {
+		return g.admitPage(c, s, request, params.Auth)
+	}
 	tokens := []string{params.Auth.Token, params.Auth.DeviceToken} // a device's own may come in either field
 	if i := slices.IndexFunc(tokens, func(token string) bool { return g.nodes.Issued(c.deviceID, c.role, token) }); i >= 0 {
 		login.DeviceToken, c.byDeviceToken = tokens[i], true

@@ -37,6 +37,8 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.approvalFeature,
 		g.workflowFeature,
 		g.routeFeature,
+		g.pageFeature,
+		g.discoveryFeature,
 		g.discussionFeature,
 		g.pluginFeature,
 		g.defaultCommandsFeature,

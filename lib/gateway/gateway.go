@@ -18,6 +18,7 @@ import (
 	"ockit/lib/auth"
 	"ockit/lib/config"
 	"ockit/lib/cron"
+	"ockit/lib/gateway/page"
 	"ockit/lib/nodes"
 	"ockit/lib/plugin/host/web"
 	"ockit/lib/resident"
@@ -63,6 +64,8 @@ type Gateway struct {
 	cron      *cron.Scheduler
 	routes    *web.Routes // of plugins
 	flow      *workflow.Flow
+	visits    page.Visits
+	grants    page.Grants
 	features  []feature
 	methods   map[string]method
 	events    map[string]string

@@ -33,14 +33,14 @@ func (g *Gateway) doors(s *Settings) http.Handler {
 		reply(w, http.StatusOK, jsontext.Value(`{"ok":true,"status":"live"}`))
 	})
 	mux.HandleFunc("GET /readyz", g.ready)
-	mux.HandleFunc("GET /{$}", g.serveSocket)
+	mux.HandleFunc("GET /{$}", g.serveRoot)
 	for _, f := range g.features {
 		for pattern, route := range f.routes {
 			mux.Handle(pattern, route)
 		}
 	}
 
-	var access streamable.Access
+	access := streamable.Access{Own: func(r *http.Request) bool { return fromOwnPage(r) || g.fromFrame(mux, r) }}
 	if access.Origins, access.Hosts = s.origins(); !g.Bound.Addr().IsLoopback() {
 		access.Hosts = []string{"*"} // other machines may know this one by any name
 	}

@@ -19,6 +19,7 @@ const actedOn = `$schema meta cron.enabled cron.skipMissedJobs cron.sessionReten
 	plugins.enabled plugins.allow plugins.deny plugins.load.paths plugins.slots plugins.entries
 	tools.profile tools.allow tools.alsoAllow tools.deny tools.codeMode agents.list models.providers acp.enabled acp.allowedAgents
 	gateway.port gateway.bind gateway.customBindHost gateway.publicOrigin gateway.controlUi.allowedOrigins gateway.reload.mode
+	gateway.controlUi.enabled discovery.mdns.mode
 	gateway.auth.mode gateway.auth.token gateway.auth.password gateway.auth.rateLimit
 	gateway.tls.enabled gateway.tls.certPath gateway.tls.keyPath gateway.tools.deny
 	gateway.nodes.commands gateway.nodes.pairing.autoApproveLocal gateway.nodes.pluginTools.enabled`

@@ -17,13 +17,17 @@ func (g *Gateway) routeFeature(*config.Config) (feature, error) {
 func (g *Gateway) withPluginRoutes(own *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		found := g.routes.Find(r.URL.Path)
-		if len(found.Routes) == 0 || takes(own, r) {
+		granted := g.grants.Admit(r, found)
+		switch _, draining := g.calls.state(); {
+		case len(found.Routes) == 0 || takes(own, r):
 			own.ServeHTTP(w, r)
-		} else if _, draining := g.calls.state(); draining {
+		case draining:
 			refuse(w, http.StatusServiceUnavailable, "unavailable", errDraining.Message)
-		} else if found.NeedsToken() {
+		case granted != nil:
+			granted.ServeHTTP(w, r)
+		case found.NeedsToken():
 			g.guard(found).ServeHTTP(w, r)
-		} else {
+		default:
 			found.ServeHTTP(w, r)
 		}
 	})

@@ -38,6 +38,7 @@ type Settings struct {
 		KeyPath  string `json:"keyPath"`
 	} `json:"tls"`
 	ControlUI struct {
+		Enabled        bool     `json:"enabled"`
 		AllowedOrigins []string `json:"allowedOrigins"`
 	} `json:"controlUi"`
 	Nodes struct {
@@ -74,7 +75,7 @@ func ClientSettingsOf(cfg *config.Config) (*Settings, error) {
 		Gateway Settings `json:"gateway"`
 	}
 	s := &file.Gateway
-	s.Port, s.Nodes.Pairing.AutoApproveLocal = DefaultPort, true
+	s.Port, s.Nodes.Pairing.AutoApproveLocal, s.ControlUI.Enabled = DefaultPort, true, true
 	s.Auth.RateLimit = auth.RateLimit{MaxAttempts: 10, WindowMs: 60_000, LockoutMs: 300_000}
 	err := cfg.Decode(&file)
 	if err != nil {

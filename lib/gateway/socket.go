@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-json/jsontext"
 
 	"ockit/lib/auth"
+	"ockit/lib/gateway/page"
 	"ockit/lib/nodes"
 	"ockit/lib/tools/kit"
 	"ockit/lib/wire"
@@ -29,6 +30,7 @@ type client struct {
 	scopes        auth.Scopes
 	deviceID      string         // "" for a local operator without a key
 	session       *nodes.Session // nil likewise
+	visit         *page.Visit    // nil unless it is the control page
 	byDeviceToken bool
 	valid         context.Context // ends when its secret is replaced
 }

@@ -137,6 +137,7 @@ func start(cmd Command) (*Process, error) {
 		return nil, err
 	}
 	p.tail.copy = cmd.Stderr
+	running.Store(p, Child{p.Pid, cmd.Argv, time.Now()})
 	go p.supervise(ours[2])
 	return p, nil
 }
@@ -170,6 +171,7 @@ func (p *Process) supervise(stderr *os.File) {
 		p.tail.drain(stderr)
 	}()
 	p.exit, p.lost = p.child.wait()
+	running.Delete(p)
 	p.Stdin.Close()
 	closedWithin(drained, drainLimit)
 	stderr.Close()

@@ -21,6 +21,8 @@ type Access struct {
 	Hosts []string
 	// Origins are the web pages, as scheme://host[:port], that may call it across origins.
 	Origins []string
+	// Own, if set, admits further origins as the endpoint's own pages, which get no CORS headers.
+	Own func(*http.Request) bool
 }
 
 // IsLoopback reports whether a host, without its port, can only be this machine.
@@ -74,6 +76,8 @@ func (a Access) checkSource(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
 		w.Header().Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
 		w.Header().Set("Access-Control-Expose-Headers", mirror.Session+", WWW-Authenticate")
+	} else if a.Own != nil && a.Own(r) {
+		return nil
 	} else if u, err := url.Parse(origin); err != nil || !IsLoopback(u.Hostname()) {
 		return refuse(http.StatusForbidden, "the origin %q is not allowed", origin)
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 // consumed lists the methods whose registrations something acts on. Any other is only recorded.
-const consumed = `on registerAgentEventSubscription registerAgentToolResultMiddleware registerCli registerCliBackend
+const consumed = `on registerControlUiDescriptor registerGatewayDiscoveryService
+	registerAgentEventSubscription registerAgentToolResultMiddleware registerCli registerCliBackend
 	registerCommand registerEmbeddingProvider registerGatewayMethod registerHttpRoute
 	registerMcpServerConnectionResolver registerMemoryCapability registerMemoryCorpusSupplement
 	registerMemoryPromptPreparation registerMemoryPromptSupplement registerNodeCliFeature

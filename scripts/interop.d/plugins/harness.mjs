@@ -63,8 +63,8 @@ export class Machine {
   }
 
   /** Starts the gateway until the test ends, and returns what stops it sooner. @param {import("node:test").TestContext} t */
-  async serve(t) {
-    const gateway = spawn("oc-gateway", ["serve", "--workspace", "ws", "--port", "0"], { env: this.env, cwd: this.root, stdio: ["ignore", "ignore", "pipe"] });
+  async serve(t, port = "0") {
+    const gateway = spawn("oc-gateway", ["serve", "--workspace", "ws", "--port", port], { env: this.env, cwd: this.root, stdio: ["ignore", "ignore", "pipe"] });
     const ended = once(gateway, "close");
     const stop = async () => {
       gateway.kill();
