@@ -18,6 +18,7 @@ import (
 
 	"ockit/lib/agent"
 	"ockit/lib/auth"
+	"ockit/lib/channel"
 	"ockit/lib/cli"
 	"ockit/lib/config"
 	"ockit/lib/gateway"
@@ -201,6 +202,7 @@ func (c *agentCmd) runHere(ctx context.Context, params gateway.TurnParams, view 
 	runner := agent.New(cfg, agent.Options{Kit: k, Sessions: sessions})
 	defer workflow.New(workflow.Options{Plugins: k.Plugins(), Hooks: k.Hooks(), Sessions: sessions, Runner: runner}).Close()
 	defer runner.Close(0)
+	channel.OfferTakeover(k, runner)
 	if err := k.LoadPlugins(); err != nil {
 		return agent.Outcome{}, err
 	}

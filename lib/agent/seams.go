@@ -58,6 +58,9 @@ func (t *Turn) optional(step Step) func(context.Context) (string, bool, error) {
 	}
 }
 
+// Commit comes before a step that must not be repeated. After it, a Durable turn is not run again from its start.
+func (t *Turn) Commit(ctx context.Context) error { return t.commit(ctx) }
+
 type turnKey struct{}
 
 // TurnOf returns the turn whose command or hook runs with ctx, or nil.

@@ -127,7 +127,7 @@ func (k *agentKeys) heartbeatSpec(agentID string) (Spec, error) {
 	if h.Isolated != nil && *h.Isolated {
 		spec.SessionTarget = Isolated
 	}
-	if !slices.Contains([]string{"", "none", "owner", "last"}, h.Target) {
+	if !slices.Contains([]string{"", "none", "owner"}, h.Target) {
 		spec.Delivery = Delivery{Mode: "announce", Channel: h.Target, To: h.To, AccountID: h.AccountID}
 	}
 	_, err = k.awake(time.Now())

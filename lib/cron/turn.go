@@ -31,6 +31,10 @@ type Turns struct {
 	Sessions *session.Store
 	Events   *sysevent.Queue
 	Plugins  *host.Host
+	// Connected reports whether a channel can be sent to.
+	Connected func(channel string) bool
+	// LastRoute returns the conversation from which a session last had a message, or zero.
+	LastRoute func(ctx context.Context, sessionKey string) (agent.Route, error)
 }
 
 // Execute runs a job's turn as a durable one under the id of the run, so a resumed run finds it and does not repeat it.
@@ -65,8 +69,12 @@ func (t Turns) execute(ctx context.Context, cfg *config.Config, run Run) (Result
 		return Result{Status: Skipped, Error: reason.Error()}, nil //nolint:nilerr // a skipped run has not failed
 	}
 	request := requestOf(run, agentID, key)
-	if request.Route.Channel != "" && t.Agent.Deliver == nil {
-		return Result{}, fmt.Errorf("no channel %q is connected", request.Route.Channel)
+	if job.Delivery.Mode == "announce" && job.Delivery.To == "" {
+		if request.Route, err = t.LastRoute(ctx, key); err != nil {
+			return Result{}, err
+		}
+	} else if name := request.Route.Channel; name != "" && !t.Connected(name) {
+		return Result{}, fmt.Errorf("no channel %q is connected", name)
 	}
 	turn, err := t.Agent.Start(request, nil)
 	if err != nil {

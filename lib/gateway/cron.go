@@ -20,7 +20,10 @@ func (g *Gateway) cronFeature(cfg *config.Config) (feature, error) {
 	if err != nil {
 		return feature{}, err
 	}
-	turns := cron.Turns{Agent: g.agent, Sessions: g.sessions, Events: g.kit.SystemEvents(), Plugins: g.kit.Plugins()}
+	turns := cron.Turns{
+		Agent: g.agent, Sessions: g.sessions, Events: g.kit.SystemEvents(), Plugins: g.kit.Plugins(),
+		Connected: g.channels.Connected, LastRoute: g.channels.LastRoute,
+	}
 	if g.cron, err = cron.Open(settings, cron.Options{StateDir: string(g.options.State), Execute: turns.Execute, Changed: g.cronChanged}); err != nil {
 		return feature{}, err
 	}

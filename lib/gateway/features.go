@@ -32,6 +32,7 @@ func (g *Gateway) openers() []func(*config.Config) (feature, error) {
 		g.nodeFeature,
 		g.pairingFeature,
 		g.agentFeature,
+		g.channelFeature,
 		g.cronFeature,
 		g.leaseFeature,
 		g.approvalFeature,

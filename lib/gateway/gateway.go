@@ -16,6 +16,7 @@ import (
 
 	"ockit/lib/agent"
 	"ockit/lib/auth"
+	"ockit/lib/channel"
 	"ockit/lib/config"
 	"ockit/lib/cron"
 	"ockit/lib/gateway/page"
@@ -66,6 +67,7 @@ type Gateway struct {
 	flow      *workflow.Flow
 	visits    page.Visits
 	grants    page.Grants
+	channels  *channel.Hub
 	features  []feature
 	methods   map[string]method
 	events    map[string]string

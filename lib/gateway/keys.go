@@ -18,6 +18,7 @@ const actedOn = `$schema meta cron.enabled cron.skipMissedJobs cron.sessionReten
 	cloudWorkers.profiles.*.provider cloudWorkers.profiles.*.settings secrets.providers secrets.defaults.env env.vars mcp.servers memory skills security.installPolicy hooks.internal
 	plugins.enabled plugins.allow plugins.deny plugins.load.paths plugins.slots plugins.entries
 	tools.profile tools.allow tools.alsoAllow tools.deny tools.codeMode agents.list models.providers acp.enabled acp.allowedAgents
+	bindings channels commands.text commands.allowFrom commands.ownerAllowFrom session.dmScope session.groupScope
 	gateway.port gateway.bind gateway.customBindHost gateway.publicOrigin gateway.controlUi.allowedOrigins gateway.reload.mode
 	gateway.controlUi.enabled discovery.mdns.mode
 	gateway.auth.mode gateway.auth.token gateway.auth.password gateway.auth.rateLimit

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"testing"
 
 	"ockit/lib/agent/modeltest"
@@ -152,15 +151,10 @@ func (r *rig) turn(message string) string {
 	return r.op.Must("agent.wait", fmt.Sprintf(`{"runId": %q}`, id))
 }
 
-// has checks that the printed form of got has each part. One that starts with "!" must be absent.
+// has is clitest.Has for all the results of a call.
 func has(got ...any) func(t *testing.T, parts ...string) {
 	return func(t *testing.T, parts ...string) {
 		t.Helper()
-		text := fmt.Sprintln(got...)
-		for _, part := range parts {
-			if wanted, absent := strings.CutPrefix(part, "!"); strings.Contains(text, wanted) == absent {
-				t.Errorf("want %q in: %s", part, text)
-			}
-		}
+		clitest.Has(t, fmt.Sprintln(got...), parts...)
 	}
 }

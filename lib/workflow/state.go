@@ -13,6 +13,7 @@ import (
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/host"
 	"ockit/lib/session"
+	"ockit/lib/store"
 )
 
 // maxPatchTries bounds how often patchSessionEntry asks its update again, after another writer came between.
@@ -52,7 +53,7 @@ const selectState = "SELECT state FROM extensions WHERE session_key = ? AND plug
 
 func (f *Flow) stateOf(ctx context.Context, key, plugin string) (state, error) {
 	kept := state{}
-	rows, err := session.Select(ctx, f.Sessions, func(text *[]byte) []any { return []any{text} }, selectState, key, plugin)
+	rows, err := session.Select(ctx, f.Sessions, store.Column[[]byte], selectState, key, plugin)
 	if len(rows) > 0 {
 		err = jscompat.Parse(rows[0], &kept)
 	}

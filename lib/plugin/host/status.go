@@ -17,7 +17,7 @@ const consumed = `on registerControlUiDescriptor registerGatewayDiscoveryService
 	registerNodeHostCommand registerNodeInvokePolicy registerRuntimeLifecycle registerService
 	registerSessionAction registerSessionDiscussionProvider registerSessionExtension
 	registerSessionSchedulerJob registerTool registerToolMetadata registerTrustedToolPolicy
-	registerWorkerProvider`
+	registerChannel registerInteractiveHandler registerWorkerProvider`
 
 // Consumes reports whether anything acts on what a method registers.
 func Consumes(method string) bool { return slices.Contains(strings.Fields(consumed), method) }

@@ -4,6 +4,7 @@
 const { homedir } = require("node:os");
 const { resolve } = require("node:path");
 const { format } = require("node:util");
+const { channelMembers } = require("./channel.js");
 const { opaque } = require("./handles.js");
 
 /** @typedef {InstanceType<typeof import("./peer.js").Peer>} Peer */
@@ -55,6 +56,7 @@ function createRuntime(peer) {
   for (const name of Object.keys(served)) {
     if (name.startsWith("runtime.")) members[name.slice("runtime.".length)] = peer.served(name);
   }
+  Object.assign(members, channelMembers(peer).runtime);
   const runtime = complete("api.runtime", {});
   for (const [name, member] of Object.entries(members)) {
     const keys = name.split(".");
@@ -86,4 +88,4 @@ function createFields(peer) {
   };
 }
 
-module.exports = { complete, createFields, dispose, logger };
+module.exports = { complete, createFields, createRuntime, dispose, logger };

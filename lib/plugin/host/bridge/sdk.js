@@ -7,6 +7,7 @@ const { join } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { definePluginEntry, defineToolPlugin, defineChannelPluginEntry, defineSetupPluginEntry } = require("../../js/entries.js");
 const { registerSessionDiscussionProvider, wrap } = require("./exports.js");
+const { channelMembers } = require("./channel.js");
 const { importedNames } = require("./typescript.js");
 const { WorkerProviderError } = require("./workers.js");
 
@@ -57,6 +58,7 @@ class SDK {
       const [space, subpath, exported] = name.split(".");
       if (space === "sdk") (this.own[subpath] ??= {})[exported] = wrap(exported, peer.served(name));
     }
+    for (const [subpath, members] of Object.entries(channelMembers(peer).sdk)) Object.assign((this.own[subpath] ??= {}), members);
     Object.assign(globalThis, { [GLOBAL]: this.own });
   }
 
