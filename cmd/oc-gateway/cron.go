@@ -46,7 +46,7 @@ type cronListCmd struct {
 
 func (c *cronListCmd) Run() error {
 	return c.Gateway.use(func(r *operator) error {
-		jobs, err := r.jobs()
+		jobs, err := r.jobs("")
 		switch {
 		case err != nil:
 			return err
@@ -96,9 +96,9 @@ func runStatus(status cron.Status) cli.Cell {
 	return cli.Cell{Text: cmp.Or(string(status), "-"), Color: colors[status]}
 }
 
-// jobs returns all of them. It pages by name, since runs do not change that order.
-func (r *operator) jobs() (jobs []cron.Job, err error) {
-	query := cron.JobQuery{IncludeDisabled: true, SortBy: "name", Window: cron.Window{Limit: cron.MaxPage}}
+// jobs returns all that mention a text. It pages by name, since runs do not change that order.
+func (r *operator) jobs(text string) (jobs []*cron.Job, err error) {
+	query := cron.JobQuery{IncludeDisabled: true, Query: text, SortBy: "name", Window: cron.Window{Limit: cron.MaxPage}}
 	for {
 		var page cron.JobPage
 		if err := r.ask("cron.list", query, &page); err != nil {
@@ -113,7 +113,10 @@ func (r *operator) jobs() (jobs []cron.Job, err error) {
 
 // findJob returns the id of the job that a person means, or the word itself if there is none.
 func (r *operator) findJob(word string) (cron.Ref, error) {
-	jobs, err := r.jobs()
+	if word == "" {
+		return cron.Ref{}, nil
+	}
+	jobs, err := r.jobs(word)
 	var named, begun []string
 	for _, job := range jobs {
 		if job.Name == word {

@@ -40,8 +40,8 @@ type Scheduler struct {
 
 	mu       sync.Mutex
 	settings Settings
-	jobs     map[string]Job
-	waiting  []Run // stored, and not yet handed to Execute
+	jobs     map[string]*Job // a change replaces one, so it may be read without the lock
+	waiting  []Run           // stored, and not yet handed to Execute
 	running  int
 	revision int64 // changes with any job
 }
@@ -50,7 +50,7 @@ type Scheduler struct {
 func Open(settings Settings, opts Options) (*Scheduler, error) {
 	s := &Scheduler{
 		opts: opts, db: &store.Lazy{Path: filepath.Join(opts.StateDir, "cron.db"), Schema: schema()},
-		wake: make(chan struct{}, 1), jobs: map[string]Job{}, revision: time.Now().UnixMicro(),
+		wake: make(chan struct{}, 1), jobs: map[string]*Job{}, revision: time.Now().UnixMicro(),
 	}
 	err := s.load()
 	if err == nil {
@@ -86,7 +86,7 @@ func (s *Scheduler) keep(job Job, more ...statement) error {
 	if err := s.write(append(more, saveJob(job))...); err != nil {
 		return err
 	}
-	s.jobs[job.ID] = job
+	s.jobs[job.ID] = &job
 	s.changed()
 	return nil
 }
@@ -136,7 +136,7 @@ func (s *Scheduler) declared(key, agentID string) Job {
 	if key != "" {
 		for _, job := range s.jobs {
 			if job.DeclarationKey == key && job.AgentID == agentID {
-				return job
+				return *job
 			}
 		}
 	}
@@ -229,9 +229,9 @@ func (s *Scheduler) Get(id string) (Job, error) {
 func (s *Scheduler) find(id string) (Job, error) {
 	job, found := s.jobs[id]
 	if !found {
-		return job, wire.Invalid("cron job not found: %.100s", id) // OpenClaw's command line matches these words
+		return Job{}, wire.Invalid("cron job not found: %.100s", id) // OpenClaw's command line matches these words
 	}
-	return job, nil
+	return *job, nil
 }
 
 // Remove deletes the jobs that picked chooses, other than heartbeats, and counts them. Their records stay,
@@ -256,14 +256,14 @@ func (s *Scheduler) RemoveID(id string) error {
 
 func (s *Scheduler) remove(picked func(Job) bool) (removed int, err error) {
 	for _, job := range s.jobs {
-		if !picked(job) {
+		if !picked(*job) {
 			continue
 		}
-		if err := s.drop(job); err != nil {
+		if err := s.drop(*job); err != nil {
 			return removed, err
 		}
 		removed++
-		s.announce("removed", job, Report{})
+		s.announce("removed", *job, Report{})
 	}
 	return removed, nil
 }

@@ -49,7 +49,7 @@ type JobQuery struct {
 
 // JobPage is the answer to cron.list. Pages with one Revision fit together.
 type JobPage struct {
-	Jobs     []Job  `json:"jobs"`
+	Jobs     []*Job `json:"jobs"`
 	Revision string `json:"snapshotRevision"`
 	Page
 }
@@ -61,18 +61,18 @@ func (s *Scheduler) List(q JobQuery) JobPage {
 	return JobPage{jobs[page.Offset:min(page.Offset+page.Limit, len(jobs))], revision, page}
 }
 
-// Select is List without pages.
-func (s *Scheduler) Select(q JobQuery) (jobs []Job, revision string) {
+// Select is List without pages. The caller must not change the jobs.
+func (s *Scheduler) Select(q JobQuery) (jobs []*Job, revision string) {
 	s.mu.Lock()
-	jobs, revision = slices.AppendSeq(make([]Job, 0, len(s.jobs)), maps.Values(s.jobs)), strconv.FormatInt(s.revision, 36)
+	jobs, revision = slices.AppendSeq(make([]*Job, 0, len(s.jobs)), maps.Values(s.jobs)), strconv.FormatInt(s.revision, 36)
 	cfg := s.settings.config
 	s.mu.Unlock()
-	jobs = slices.DeleteFunc(jobs, func(job Job) bool {
+	jobs = slices.DeleteFunc(jobs, func(job *Job) bool {
 		if q.AgentID == "" {
-			return !q.matches(&job)
+			return !q.matches(job)
 		}
 		agentID, _, err := job.session(cfg, "")
-		return !q.matches(&job) || err != nil || !strings.EqualFold(agentID, q.AgentID)
+		return !q.matches(job) || err != nil || !strings.EqualFold(agentID, q.AgentID)
 	})
 	slices.SortFunc(jobs, q.compare)
 	if q.SortDir == "desc" {
@@ -95,7 +95,7 @@ func (q *JobQuery) matches(job *Job) bool {
 		(q.Query == "" || strings.Contains(strings.ToLower(job.ID+" "+job.Name+" "+job.Description), strings.ToLower(q.Query)))
 }
 
-func (q *JobQuery) compare(a, b Job) (order int) {
+func (q *JobQuery) compare(a, b *Job) (order int) {
 	switch q.SortBy {
 	case "name":
 		order = strings.Compare(a.Name, b.Name)
@@ -120,7 +120,7 @@ func (s *Scheduler) Summary() Summary {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	summary := Summary{Enabled: s.settings.Enabled, Path: s.db.Path, Jobs: len(s.jobs)}
-	if job, found := s.earliest(); found {
+	if job := s.earliest(); job != nil {
 		summary.NextWakeAtMs = &job.State.NextRunAtMs
 	}
 	return summary

@@ -66,11 +66,14 @@ func (s *Scheduler) dispatch(ctx context.Context, runs *sync.WaitGroup) (pause t
 	defer s.mu.Unlock()
 	for s.running < maxRunning {
 		if len(s.waiting) == 0 {
-			job, found := s.earliest()
-			if pause = time.Until(time.UnixMilli(job.State.NextRunAtMs)); !found || pause > 0 {
-				return min(pause, maxSleep), found
+			job := s.earliest()
+			if job == nil {
+				break
 			}
-			if _, err := s.begin(job); err != nil {
+			if pause = time.Until(time.UnixMilli(job.State.NextRunAtMs)); pause > 0 {
+				return min(pause, maxSleep), true
+			}
+			if _, err := s.begin(*job); err != nil {
 				log.Printf("start the job %q: %v", job.Name, err)
 				return storePause, true
 			}
@@ -83,17 +86,17 @@ func (s *Scheduler) dispatch(ctx context.Context, runs *sync.WaitGroup) (pause t
 	return 0, false
 }
 
-// earliest returns the idle job whose time comes first.
-func (s *Scheduler) earliest() (first Job, found bool) {
+// earliest returns the idle job whose time comes first, or nil.
+func (s *Scheduler) earliest() (first *Job) {
 	if !s.settings.Enabled {
-		return first, false
+		return nil
 	}
 	for _, job := range s.jobs {
-		if next := job.State.NextRunAtMs; next != 0 && job.State.RunningAtMs == 0 && (!found || next < first.State.NextRunAtMs) {
-			first, found = job, true
+		if next := job.State.NextRunAtMs; next != 0 && job.State.RunningAtMs == 0 && (first == nil || next < first.State.NextRunAtMs) {
+			first = job
 		}
 	}
-	return first, found
+	return first
 }
 
 func (j *Job) due() bool {
@@ -173,10 +176,8 @@ func (s *Scheduler) finish(run Run, result Result) (err error) {
 	if result.Status == OK && (result.DeliveryError == "" || run.Job.Delivery.BestEffort) {
 		report.Completion = "succeeded"
 	}
-	job, exists := s.jobs[run.Job.ID]
-	if !exists {
-		job = run.Job
-	}
+	stored, exists := s.jobs[run.Job.ID]
+	job := *cmp.Or(stored, &run.Job)
 	job.note(report)
 	// A job that was rescheduled meanwhile keeps its new time.
 	usedSlot := run.SlotMs != 0 && run.SlotMs == job.State.NextRunAtMs

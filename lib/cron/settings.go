@@ -92,7 +92,8 @@ func (s *Scheduler) Configure(settings Settings) error {
 }
 
 func (s *Scheduler) skipMissed() error {
-	for _, job := range s.jobs {
+	for _, stored := range s.jobs {
+		job := *stored
 		if job.Schedule.Kind == At || job.State.RunningAtMs != 0 || !job.due() {
 			continue
 		}

@@ -70,7 +70,7 @@ func (s *Scheduler) load() error {
 		return err
 	}
 	for _, job := range jobs {
-		s.jobs[job.ID] = job
+		s.jobs[job.ID] = &job
 	}
 	s.waiting, err = store.Documents[Run](context.Background(), s.db, `SELECT run FROM open_runs`)
 	return err
