@@ -103,7 +103,7 @@ func isSilent(payload jsonrpc.Raw) bool {
 		}
 	}
 	text := strings.TrimSpace(textOf(payload))
-	return text == "" || text == silence
+	return text == "" || text == silence || text == "HEARTBEAT_OK" // what older heartbeat prompts ask for
 }
 
 // textOf returns the text of a reply payload.

@@ -249,7 +249,7 @@ func TestMissedRuns(t *testing.T) {
 
 func TestHeartbeatNeedsAModelAndCarriesSystemEvents(t *testing.T) {
 	t.Parallel()
-	model := startModel(t, modeltest.Script(modeltest.Say("NO_REPLY")))
+	model := startModel(t, modeltest.Script(modeltest.Say("HEARTBEAT_OK")))
 	g, c := start(t, `{agents: {defaults: {heartbeat: {every: "1s"}}}}`)
 	g.Reconfigure(configOf(model, "", ""))
 	if _, err := os.Stat(g.Root + dbFile); err == nil {
