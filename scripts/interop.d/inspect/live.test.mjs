@@ -54,7 +54,7 @@ async function compare(t, reports) {
   }
 }
 
-for (const script of ["findings", "rules"]) {
+for (const script of ["findings", "node", "rules"]) {
   const [, ...parts] = readFileSync(`cmd/oc-inspect/testdata/script/${script}.txt`, "utf8").split(/^-- (.*) --\n/m);
   for (let i = 0; i < parts.length; i += 2) write(`${process.env.SUITE_DIR}/${parts[i]}`, parts[i + 1]);
 }
