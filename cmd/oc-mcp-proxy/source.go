@@ -70,6 +70,9 @@ func (f policyFlags) policy() (mcp.Policy, error) {
 	if f.AllowTool != nil && len(f.AllowTool) == 0 {
 		return p, cli.Usagef("--allow-tool is empty") // as from an unset variable; it must not allow everything
 	}
+	if f.LogMessages && f.Log == "" {
+		return p, cli.Usagef("--log-messages needs --log")
+	}
 	if f.Log != "" {
 		file, err := os.OpenFile(f.Log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 		if err != nil {
@@ -103,6 +106,7 @@ func (s source) resolve(attended bool) (t target, err error) {
 	if t.policy, err = s.policy(); err != nil {
 		return t, err
 	}
+	t.policy.Tools.Deny = t.Denials(t.policy.Tools.Deny)
 	t.Options.Policy = t.policy
 	t.Options.Policy.Trace = nil
 	for _, server := range t.Servers { // our side must outwait each server's own limits

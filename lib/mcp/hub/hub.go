@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,6 +47,21 @@ func Prefix(server string) string {
 		prefix += "s" + jscompat.Hash([]byte(server))[:6]
 	}
 	return prefix + separator
+}
+
+// Denials completes patterns that deny tools, so that each holds whether or not names have prefixes.
+// Otherwise a second server, or the choice of only one, would let a denied tool through.
+func (h Hub) Denials(patterns []string) []string {
+	all := slices.Clone(patterns)
+	for _, pattern := range patterns {
+		server, tool, prefixed := strings.Cut(pattern, separator)
+		if len(h.Servers) > 1 {
+			all = append(all, "*"+separator+strings.TrimSpace(pattern))
+		} else if name := h.Servers[0].Name; prefixed && name != "" && (mcp.Filter{Allow: []string{server + separator}}).Allows(Prefix(name)) {
+			all = append(all, tool)
+		}
+	}
+	return all
 }
 
 // Dial is the Dialer of the hub. Each connection has servers of its own.
