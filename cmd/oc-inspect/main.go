@@ -109,11 +109,7 @@ func (c *inspectCmd) inspect() ([]*inspect.Report, error) {
 	case len(reports) == 0:
 		return nil, errors.New("no plugin found: the configuration has none")
 	case c.WriteBaseline != "":
-		data, err := jscompat.Indented(inspect.NewBaseline(c.Mode, reports))
-		if err == nil {
-			err = writeFile(c.WriteBaseline, data)
-		}
-		return reports, err
+		return reports, c.writeBaseline(reports)
 	case c.Baseline != "":
 		baseline, err := inspect.ReadBaseline(c.Baseline, c.Mode)
 		if err != nil {
@@ -122,6 +118,17 @@ func (c *inspectCmd) inspect() ([]*inspect.Report, error) {
 		return baseline.Compare(c.Baseline, reports), nil
 	}
 	return reports, nil
+}
+
+func (c *inspectCmd) writeBaseline(reports []*inspect.Report) error {
+	if _, err := inspect.ReadBaseline(c.WriteBaseline, c.Mode); errors.Is(err, inspect.ErrNewerBaseline) {
+		return err
+	}
+	data, err := jscompat.Indented(inspect.NewBaseline(c.Mode, reports))
+	if err != nil {
+		return err
+	}
+	return writeFile(c.WriteBaseline, data)
 }
 
 // shorten makes the paths below the current folder relative, as editors and code-scanning services want them.

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +19,9 @@ const (
 	// MaxBaselineBytes is the largest baseline that is read.
 	MaxBaselineBytes = 16 << 20
 )
+
+// ErrNewerBaseline is wrapped by the error for a baseline of a later format.
+var ErrNewerBaseline = errors.New("needs a newer oc-inspect")
 
 // A Baseline is what some plugins once registered. It has no paths or versions, so it suits a repository.
 type Baseline struct {
@@ -56,12 +60,15 @@ func ReadBaseline(path string, mode plugin.Mode) (*Baseline, error) {
 		return nil, err
 	}
 	var b Baseline
-	switch err = json5.Unmarshal(data, &b); {
+	var head struct { // of a later format, only this may fit
+		Version int `json:"version"`
+	}
+	switch err = cmp.Or(json5.Unmarshal(data, &head), json5.Unmarshal(data, &b)); {
+	case head.Version > baselineVersion:
+		err = fmt.Errorf("it has version %d, which %w", head.Version, ErrNewerBaseline)
 	case err != nil:
 	case b.Version == 0:
 		err = errors.New("it is not a baseline")
-	case b.Version > baselineVersion:
-		err = fmt.Errorf("it has version %d, which needs a newer oc-inspect", b.Version)
 	case b.Mode != mode:
 		err = fmt.Errorf("it was written with --mode %s", b.Mode)
 	default:
