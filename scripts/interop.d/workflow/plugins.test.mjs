@@ -76,3 +76,24 @@ test("OpenClaw's own A2A channel", async (t) => {
   assert.equal(answer.result?.task.artifacts[0]?.parts[0].text, "echo: hello", `${JSON.stringify(answer)}\n${machine.log}`);
   assert.equal((await post("/a2a/v1", "wrong", request)).status, 401);
 });
+
+const helped = `import { dispatchInboundDirectDm } from "openclaw/plugin-sdk/channel-inbound";
+export default (api) => api.registerChannel({
+  id: "helped", capabilities: { chatTypes: ["direct"] },
+  config: { listAccountIds: () => ["default"], resolveAccount: () => ({}) },
+  gateway: { async startAccount({ cfg, accountId, channelRuntime: { text, reply } }) {
+    await dispatchInboundDirectDm({
+      cfg, accountId, channel: "helped", channelLabel: "Helped", peer: { kind: "direct", id: "ada" }, senderId: "ada", messageId: "m1",
+      senderAddress: "ada", recipientAddress: "bot", conversationLabel: "Ada", rawBody: "one two", channelIngress: "unsupported",
+      deliver: (payload) => console.error(reply.formatAgentEnvelope({ channel: "Helped", body: text.chunkText(payload.text, 6).join("|") })),
+    });
+    await new Promise(() => {});
+  } },
+})`;
+
+test("the package's helpers end in our turn", async (t) => {
+  const files = plugin("helped", helped, { channels: ["helped"] });
+  const { machine } = await start(t, { plugins: { load: { paths: ["~/helped"] } } }, { files, openclaw: true });
+  await until(() => machine.log.includes("[Helped] echo:|one|two")).catch(() => assert.fail(machine.log));
+  assert.equal((await machine.call("chat.history", { sessionKey: "main" })).messages.length, 2);
+});

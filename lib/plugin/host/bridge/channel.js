@@ -126,6 +126,8 @@ function channelMembers(peer) {
   const sdk = {
     "channel-inbound": { ...turns, dispatchChannelInboundTurn: dispatch },
     "inbound-reply-dispatch": turns,
+    // No plugin imports this one. The package's helpers, such as dispatchInboundDirectDm, end in these two.
+    "channel-turn": { dispatchRoutedChannelTurn: dispatch, dispatchAssembledChannelTurn: dispatch },
     "reply-runtime": buffered,
     "reply-dispatch-runtime": buffered,
     "plugin-runtime": { dispatchPluginInteractiveHandler: interact ?? absent, createChannelInteractiveDispatcher: interactiveDispatcher(interact ?? absent) },

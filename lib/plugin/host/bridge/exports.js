@@ -41,6 +41,7 @@ const wrap = (name, remote) => WRAPPERS[name]?.(remote) ?? remote;
 /** @type {Record<string, string>} the subpath that exports the functions of a file in openclaw/dist */
 const SUBPATHS = {
   "http-registry": "webhook-ingress",
+  lifecycle: "channel-turn",
   "memory-host-search": "memory-host-search",
   "memory-state": "memory-host-core",
   "session-discussion-registry": "session-discussion",
