@@ -71,13 +71,21 @@ func (t *Turn) callable(tools []mcp.Tool) []string {
 	return backend.Names(tools)
 }
 
-func (t *Turn) describeWorkspace(ctx context.Context) error {
-	request := bootstrap.Request{Scope: bootstrap.Full, Audience: bootstrap.Direct}
-	if t.Route.Group {
-		request.Audience = bootstrap.Group
-	} else if t.Trigger == ByCron {
-		request.Audience = bootstrap.Cron
+// audience goes by the session first: a group reads on in its transcript, wherever this turn has come from.
+func (t *Turn) audience() bootstrap.Audience {
+	switch named := bootstrap.AudienceOf(t.Session.Key); {
+	case named != bootstrap.Direct:
+		return named
+	case t.Route.Group:
+		return bootstrap.Group
+	case t.Trigger == ByCron:
+		return bootstrap.Cron
 	}
+	return bootstrap.Direct
+}
+
+func (t *Turn) describeWorkspace(ctx context.Context) error {
+	request := bootstrap.Request{Scope: bootstrap.Full, Audience: t.audience()}
 	documents, err := t.runner.opts.Kit.Context(t.identify(ctx, "", t.only), t.AgentID, request)
 	if err != nil {
 		return fmt.Errorf("read the workspace: %w", err)

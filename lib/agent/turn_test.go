@@ -38,6 +38,8 @@ func TestGroupDoesNotSeeMemory(t *testing.T) {
 	has(t, r.lastRequest().Body, "private fact")
 	r.start(agent.Request{Message: "hello", SessionKey: "room", Route: agent.Route{Group: true}}).Wait()
 	has(t, r.lastRequest().Body, "!private fact", "!echo")
+	r.start(agent.Request{Message: "from an operator", SessionKey: "chat:group:7"}).Wait()
+	has(t, r.lastRequest().Body, "from an operator", "!private fact")
 }
 
 func TestToolsAllowBindsCalls(t *testing.T) {

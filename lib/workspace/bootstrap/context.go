@@ -25,30 +25,6 @@ const (
 	InstructionsOnly Scope = "instructions-only" // the root AGENTS.md, chosen before the budget is spent
 )
 
-// Audience is the kind of session that a context is for.
-type Audience string
-
-// The audiences. Only Direct sees the root MEMORY.md.
-const (
-	Direct   Audience = "direct"
-	Group    Audience = "group"
-	Channel  Audience = "channel"
-	Cron     Audience = "cron"     // sees the four documents of the owner
-	Subagent Audience = "subagent" // sees AGENTS.md
-)
-
-func (a Audience) sees(name string) bool {
-	switch a {
-	case Direct:
-		return true
-	case Subagent:
-		return path.Base(name) == Agents
-	case Cron:
-		return slices.Contains(names[:4], path.Base(name))
-	}
-	return name != Memory
-}
-
 // Request describes a context.
 type Request struct {
 	Scope    Scope
