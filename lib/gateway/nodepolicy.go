@@ -45,8 +45,10 @@ func withInvoker(ctx context.Context, c *client) context.Context {
 func (p policedNodes) Invoke(ctx context.Context, nodeID, command string, params []byte, talk func(remote.Stream) error) ([]byte, error) {
 	h := p.g.kit.Plugins()
 	named := func(r host.Registration) bool { return r.Name == command }
-	node, _ := p.Node(nodeID)
-	if !slices.Contains(node.Commands, command) || slices.Contains(workspaceCommands, command) { // the first is refused
+	// The refusal is not left to Invoke, by when the node may have come and would be reached without the policy.
+	if err := p.Refusal(nodeID, command); err != nil {
+		return nil, err
+	} else if slices.Contains(workspaceCommands, command) {
 		return p.Registry.Invoke(ctx, nodeID, command, params, talk)
 	}
 	policies, commands := h.Registrations(policyMethod), h.Registrations("registerNodeHostCommand")

@@ -77,6 +77,16 @@ func (r *Registry) Invoke(ctx context.Context, nodeID, command string, params []
 	return i.finish(i.converse(talk))
 }
 
+// Refusal returns the error with which Invoke would now refuse a command, or nil.
+func (r *Registry) Refusal(nodeID, command string) error {
+	if node, ok := r.Node(nodeID); !ok {
+		return ErrOffline
+	} else if !slices.Contains(node.Commands, command) {
+		return notAllowed(command)
+	}
+	return nil
+}
+
 // check ends the invoke unless node, as it is now, may still run it.
 func (i *invoke) check(node usable) {
 	if node.session != i.session {
