@@ -67,6 +67,44 @@ func lamp(api *goplugin.API) {
 	})})
 }
 
+// bell has a command that sends an event and hears of a lost connection. Only its policy allows it.
+func bell(api *goplugin.API) {
+	api.Register("registerNodeHostCommand", object{
+		"command": "bell.ring",
+		"handle": fn(func(ctx context.Context, a args) (any, error) {
+			var c struct {
+				Send goplugin.Callback `json:"sendNodeEvent"`
+			}
+			if err := a.Decode(nil, nil, &c); err != nil {
+				return nil, err
+			}
+			answer, err := api.CallBack(ctx, c.Send, "bell.rang", object{"times": 1})
+			return fmt.Sprintf(`{"got":%s,"event":%s}`, text(a[0]), answer), err
+		}),
+		"onDisconnect": fn(func(context.Context, args) (any, error) {
+			return true, os.WriteFile(os.Getenv("HOME")+"/released", nil, 0o600)
+		}),
+	})
+	api.Register("registerNodeInvokePolicy", object{
+		"commands": []string{"bell.ring"}, "defaultPlatforms": []string{"linux", "macos"},
+		"classifyRisk": fn(func(_ context.Context, a args) (any, error) {
+			if level := text(a[0], "params", "level"); level != "" {
+				return object{"level": level, "family": "noise"}, nil
+			}
+			return nil, errors.New("no level")
+		}),
+		"handle": fn(func(ctx context.Context, a args) (any, error) {
+			var c struct {
+				Invoke goplugin.Callback `json:"invokeNode"`
+			}
+			if err := a.Decode(&c); err != nil {
+				return nil, err
+			}
+			return api.CallBack(ctx, c.Invoke, object{"params": jsonrpc.Get(a[0], "risk")})
+		}),
+	})
+}
+
 func must(value jsonrpc.Raw, err error) jsonrpc.Raw {
 	if err != nil {
 		panic(err)
@@ -110,6 +148,32 @@ func TestNodeCommands(t *testing.T) {
 
 	g.Write(clitest.Files{"home/lit": ""})
 	clitest.Eventually(t, "the node declares the new command", func() bool { return strings.Contains(admin.Must("node.pair.list", `{}`), "lamp.late") })
+}
+
+func TestRiskEventsAndDisconnection(t *testing.T) {
+	t.Parallel()
+	folder := hosttest.Folder(t, "bell", "")
+	g := gatewaytest.Start(t, configured("", folder))
+	g.StartNode("--plugin", folder)
+	admin := g.Operator()
+	ring := func(params string) string {
+		return fmt.Sprint(admin.Try("node.invoke", fmt.Sprintf(`{"nodeId":%q,"command":"bell.ring","params":%s}`, g.NodeID(), params)))
+	}
+	wantParts(t, ring(`{"level":"high"}`), `"got":{"level":"high","family":"noise"}`, `"event":{"ok":true}`)
+	wantParts(t, ring(`{"level":"deafening"}`), "could not be classified")
+	wantParts(t, ring(`{}`), "could not be classified")
+
+	released := func() bool {
+		_, err := os.Stat(g.Root + "/home/released")
+		return err == nil
+	}
+	if released() {
+		t.Fatal("onDisconnect was called while the node was connected")
+	}
+	g.Reconfigure(configured(`{"gateway": {"nodes": {"commands": {"deny": ["bell.ring"]}}}}`, folder)["openclaw.json"])
+	wantParts(t, ring(`{"level":"high"}`), "not allowed")
+	g.Stop()
+	clitest.Eventually(t, "onDisconnect is called", released)
 }
 
 func TestNodeLoadsOnlyNamedPlugins(t *testing.T) {
