@@ -10,6 +10,7 @@ import (
 
 	"ockit/lib/config"
 	"ockit/lib/jscompat"
+	"ockit/lib/plugin/host"
 )
 
 // listen takes the port, and fills in the address.
@@ -75,7 +76,7 @@ func (o Options) tlsConfig(s *Settings) (secure *tls.Config, err error) {
 	return secure, nil
 }
 
-// Check reports what in the key "gateway" of cfg would stop a start that has no options.
+// Check reports what in the keys "gateway" and "discovery" of cfg would stop a start that has no options.
 func Check(cfg *config.Config) error {
 	s, err := SettingsOf(cfg)
 	if err != nil {
@@ -83,5 +84,5 @@ func Check(cfg *config.Config) error {
 	}
 	_, badAddress := listenAddress(s.Bind, s.CustomBindHost, s.Port)
 	_, badTLS := Options{}.tlsConfig(s)
-	return cmp.Or(badAddress, badTLS)
+	return cmp.Or(badAddress, badTLS, host.CheckDiscovery(cfg))
 }

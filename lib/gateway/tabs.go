@@ -26,8 +26,8 @@ type descriptorList struct {
 }
 
 func (g *Gateway) listDescriptors(_ context.Context, c *client, _ none) (descriptorList, error) {
-	p := g.pagePlugins(c.scopes)
-	return descriptorList{true, p.Descriptors(), p.Tabs(), p.Actions()}, nil
+	p, everyAction := g.pagePlugins(c.scopes), g.flow.Actions(auth.Scopes{auth.ScopeAdmin})
+	return descriptorList{true, p.Descriptors(), p.Tabs(), p.Actions(everyAction)}, nil
 }
 
 // postGrant sets the cookie for one tab. It is no method, since only an HTTP response can set a cookie.

@@ -106,6 +106,8 @@ func (c *call) named(k namedKind) {
 		c.drop(finding.BadRegistration, "%s", cmp.Or(k.invalid, k.label+` "`+name+`" registration missing `+lacking)).Fixed("give it a valid %s", lacking)
 	case unknownScope(v) != "":
 		c.refuse("%s requiredScopes contains unknown operator scope: %s", k.label, unknownScope(v))
+	case c.Method == "registerControlUiDescriptor" && leavesGateway(v.get("path").trimmed()):
+		c.refuse("control UI descriptor path must be a gateway-local absolute path: %s", name)
 	case k.contract != "" && !c.declares(k.contract, k.undeclared, name):
 	case k.again && c.repeats(name):
 	case k.perPlugin && c.repeats(name):
@@ -113,6 +115,11 @@ func (c *call) named(k namedKind) {
 	case k.perPlugin || c.claim(name, taken):
 		c.accept(name)
 	}
+}
+
+// leavesGateway reports whether a path is given, and is relative or names a host.
+func leavesGateway(path string) bool {
+	return path != "" && (path[0] != '/' || strings.HasPrefix(path, "//") || strings.HasPrefix(path, `/\`))
 }
 
 // lacking names a field that v needs and does not have.

@@ -10,6 +10,7 @@ import (
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/host"
 	"ockit/lib/plugin/host/web"
+	"ockit/lib/workflow"
 )
 
 // Descriptor is the argument of registerControlUiDescriptor, with its plugin.
@@ -94,11 +95,11 @@ func scopesOf(given host.Value) (scopes []string) {
 	return scopes
 }
 
-// Tabs leaves out a tab whose path leads away from the gateway, or to a protected route of another plugin.
+// Tabs leaves out a tab whose path leads to a protected route of another plugin.
 func (p Plugins) Tabs() (tabs []Tab) {
 	for _, d := range p.Descriptors() {
 		where, err := url.Parse(d.Path)
-		if d.Surface != "tab" || err != nil || d.Path != "" && !isLocal(d.Path) {
+		if d.Surface != "tab" || err != nil {
 			continue
 		}
 		d.Surface, d.Schema, d.RequiredScopes = "", nil, nil // the protocol's tabs have none
@@ -113,44 +114,31 @@ func (p Plugins) Tabs() (tabs []Tab) {
 	return tabs
 }
 
-func isLocal(path string) bool {
-	return strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "//") && !strings.Contains(path, `\`)
-}
-
 // Actions returns the buttons of the descriptors. A descriptor stands for its plugin's action of the same id.
 // If there is none, it stands for each action that no descriptor names.
-func (p Plugins) Actions() (actions []Action) {
-	all, registered := p.all(), p.Host.Registrations("registerSessionAction")
+func (p Plugins) Actions(registered []workflow.Action) (actions []Action) {
+	all := p.all()
 	for _, d := range p.Descriptors() {
 		if !slices.Contains([]string{"session", "tool", "run", "settings"}, d.Surface) {
 			continue
 		}
 		hasOwn := slices.ContainsFunc(registered, d.names)
-		for _, r := range registered {
-			unnamed := r.Plugin.ID == d.PluginID && !slices.ContainsFunc(all, func(other Descriptor) bool { return other.names(r) })
-			if (d.names(r) || unnamed && !hasOwn) && p.mayRun(r) {
-				actions = append(actions, d.action(r))
+		for _, a := range registered {
+			unnamed := a.PluginID == d.PluginID && !slices.ContainsFunc(all, func(other Descriptor) bool { return other.names(a) })
+			if (d.names(a) || unnamed && !hasOwn) && p.Scopes.Require(a.RequiredScopes...) == nil {
+				actions = append(actions, d.button(a))
 			}
 		}
 	}
 	return actions
 }
 
-func (d Descriptor) names(action host.Registration) bool {
-	return d.PluginID == action.Plugin.ID && d.ID == action.Name
-}
+func (d Descriptor) names(a workflow.Action) bool { return d.PluginID == a.PluginID && d.ID == a.ID }
 
-func (d Descriptor) action(r host.Registration) Action {
-	given, label := r.Args.At(0), d.Label
-	if !d.names(r) {
-		label += ": " + r.Name
+func (d Descriptor) button(a workflow.Action) Action {
+	label := d.Label
+	if !d.names(a) {
+		label += ": " + a.ID
 	}
-	return Action{d.PluginID, r.Name, d.Surface, label, cmp.Or(text(given, "description"), d.Description), given.Get("schema").JSON}
-}
-
-func (p Plugins) mayRun(action host.Registration) bool {
-	if needed := scopesOf(action.Args.At(0)); len(needed) > 0 {
-		return p.Scopes.Require(needed...) == nil
-	}
-	return p.Scopes.Has(auth.ScopeWrite)
+	return Action{d.PluginID, a.ID, d.Surface, label, cmp.Or(a.Description, d.Description), a.Schema}
 }

@@ -35,6 +35,7 @@ func send(w http.ResponseWriter, kind, policy string, body []byte) {
 	header.Set("Content-Type", kind+"; charset=utf-8")
 	header.Set("Content-Security-Policy", policy)
 	header.Set("Cache-Control", "no-store")
+	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("X-Content-Type-Options", "nosniff")
 	_, _ = w.Write(body) // the client may have left

@@ -90,11 +90,11 @@ export function startNode(t, machine, origin) {
 export async function look(page, name) {
   const folder = process.env.SCREENSHOTS;
   for (const [device, width] of Object.entries({ phone: 375, desktop: 1200 })) {
-    await page.setViewportSize({ width, height: 700 });
+    await page.setViewportSize({ width, height: 720 });
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, `${name} scrolls sideways on a ${device}`);
     for (const colorScheme of folder ? /** @type {const} */ (["dark", "light"]) : []) {
       await page.emulateMedia({ colorScheme });
-      fs.writeFileSync(`${folder}/${name}-${device}-${colorScheme}.png`, await page.screenshot({ fullPage: true }));
+      fs.writeFileSync(`${folder}/${name}-${device}-${colorScheme}.png`, await page.screenshot({ fullPage: device === "phone" }));
     }
   }
 }

@@ -30,6 +30,20 @@ test("plugins' tabs", async (t) => {
     }
   });
 
+  await t.test("the hello has them", async (t) => {
+    const page = await signIn(t, "--scopes", "operator.read");
+    await page.getByText("Connected", { exact: true }).waitFor();
+    /** @type {any[]} */
+    const frames = [];
+    page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => frames.push(JSON.parse(String(payload)))));
+    await page.reload();
+    const hello = await until(() => frames.find((frame) => frame.payload?.type === "hello-ok")?.payload);
+    assert.deepEqual(hello.controlUiTabs, [
+      { pluginId: "status", id: "board", label: "Status", path: "/status" },
+      { pluginId: "logbook", id: "today", label: "Logbook", description: "The day, as a timeline.", icon: "sun", path: "/plugins/logbook", group: "agent", order: 2, requiresGatewayAuth: true },
+    ]);
+  });
+
   await t.test("a frame is sandboxed, and its grant only reads its own plugin", async (t) => {
     const page = await signIn(t);
     await go(page, "Logbook");
@@ -40,7 +54,7 @@ test("plugins' tabs", async (t) => {
 
     const frame = page.frames()[1];
     assert.equal(await frame.evaluate(() => origin), "null");
-    await assert.rejects(frame.evaluate(() => parent.localStorage.length), /SecurityError/);
+    await assert.rejects(frame.evaluate(() => parent.sessionStorage.length), /SecurityError/);
     /** @param {string} method */
     const fromFrame = (method) => frame.evaluate(async (method) => (await fetch("/plugins/logbook/data", { method, credentials: "include" })).text(), method);
     assert.equal(await fromFrame("GET"), "entries");
@@ -71,6 +85,18 @@ test("plugins' tabs", async (t) => {
     await until(async () => (await page.context().cookies()).length === 0);
     await page.context().addCookies([{ ...cookie, expires: -1 }]); // the gateway does not rely on the browser to forget it
     assert.equal(await statusOf(page, "GET", "/plugins/logbook/data"), 401);
+  });
+
+  await t.test("a browser that wakes gets a new grant, and probes again", async (t) => {
+    const page = await signIn(t);
+    await go(page, "Logbook");
+    await logbook(page);
+    await page.context().clearCookies();
+    await page.clock.setSystemTime(Date.now() + 3_600_000);
+    const probed = page.waitForRequest(/probe=page/);
+    await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+    await probed;
+    await logbook(page);
   });
 
   await t.test("a tab with the plugin's own auth gets no grant", async (t) => {

@@ -27,6 +27,10 @@ test("the control page", async (t) => {
     const second = await open(t, browser, link);
     await second.getByText("This link has expired or was used already.").waitFor();
     await look(second, "sign-in");
+    const sibling = await page.context().newPage();
+    await sibling.goto(`${origin}/status`);
+    assert.equal(await sibling.evaluate(() => localStorage.length + sessionStorage.length), 0, "a plugin's own page finds no token");
+    await sibling.close();
     await page.goto(link);
     await page.getByText("No tool has been called").waitFor();
   });
@@ -71,11 +75,13 @@ test("the control page", async (t) => {
     await rowOf(page, "Waiting for a decision", "on Sunday").getByRole("button", { name: "Allow once" }).focus();
     const denied = assert.rejects(append(markup));
     await rowOf(page, "Waiting for a decision", markup).waitFor();
-    await until(async () => /^\([23]\) Approvals/.test(await page.title())); // the removed node may have asked again
+    await page.locator(`a[href="#/approvals"][data-waiting="2"]`).waitFor();
     await look(page, "approvals");
     await page.keyboard.press("Enter"); // the focus has outlasted the second request
     await allowed;
-    await rowOf(page, "Waiting for a decision", markup).getByRole("button", { name: "Deny" }).click();
+    await rowOf(page, "Waiting for a decision", "on Sunday").waitFor({ state: "detached" });
+    await page.getByRole("button", { name: "Allow once" }).dispatchEvent("click", { detail: 2 }); // the rest of a double click
+    await press("Deny");
     await denied;
     await page.getByText("Nothing is waiting").waitFor();
     assert.match(read(`${machine.root}/ws/MEMORY.md`), /minutes\.\nThe backup now runs on Sunday\.\n$/);
@@ -99,6 +105,6 @@ test("the control page", async (t) => {
     await page.getByText("No tool has been called").waitFor();
     await press("Sign out");
     await page.getByRole("heading", { name: "Sign in" }).waitFor();
-    assert.equal(await page.evaluate(() => localStorage.length), 0);
+    assert.equal(await page.evaluate(() => sessionStorage.length), 0);
   });
 });

@@ -16,7 +16,7 @@ export function el(name, properties = {}, ...children) {
     if (key.includes("-")) element.setAttribute(key, String(value));
     else Reflect.set(element, key, value);
   }
-  element.append(...children.flatMap((child) => child || []));
+  for (const child of children) if (child) element.append(child);
   return element;
 }
 
@@ -90,13 +90,14 @@ export const facts = (...parts) => el("span.facts", {}, ...parts.map((part) => p
 export const heading = (title, ...text) => el("header", {}, el("h1", {}, title), text.some(Boolean) && el("p.note", {}, ...text));
 
 /**
- * A button that takes no second click while its work runs, and reports a failure.
+ * A button that reports a failure. It takes no click while its work runs, nor the second of a double click,
+ * which could land on the request that has just taken the place of the first.
  * @param {string} label @param {() => unknown} work @param {"primary" | "plain" | "quiet"} [look]
  */
 export function button(label, work, look = "plain") {
   const element = el(`button.${look}`, { type: "button" }, label);
-  element.onclick = async () => {
-    if (element.ariaBusy === "true") return;
+  element.onclick = async (event) => {
+    if (element.ariaBusy === "true" || event.detail > 1) return;
     element.ariaBusy = "true";
     try {
       await work();

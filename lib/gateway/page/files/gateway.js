@@ -24,10 +24,14 @@ class Refusal extends Error {
   }
 }
 
-/** A browser that forbids storage stays signed in until the page is closed. @type {Pick<Storage, "getItem" | "setItem" | "removeItem">} */
+/**
+ * Plugins' routes have this page's origin, so the token is kept from the browser's other tabs.
+ * Where storage is forbidden it lasts until a reload.
+ * @type {Pick<Storage, "getItem" | "setItem" | "removeItem">}
+ */
 const storage = (() => {
   try {
-    return localStorage;
+    return sessionStorage;
   } catch {
     const kept = new Map();
     return { getItem: (key) => kept.get(key) ?? null, setItem: (key, value) => kept.set(key, value), removeItem: (key) => kept.delete(key) };

@@ -65,7 +65,7 @@ function draw() {
   open = { key, life };
   const content = here?.view(life.signal) ?? [heading("Nothing is here", "The plugin of this tab may have been turned off.")];
   main.replaceChildren(el(here?.tab ? "div.view.wide" : "div.view", {}, ...content));
-  document.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  scrollTo(0, 0);
 }
 
 /** @param {Tab[]} tabs */

@@ -40,14 +40,14 @@ export function memory() {
 
 /** @param {Passage} passage @param {string} words */
 function passageRow({ path, startLine, endLine, score, snippet, citation }, words) {
-  const text = el("pre.passage", {}, ...marked(citation ? snippet.replace(`\n\nSource: ${citation}`, "") : snippet, words));
+  const text = el("pre.passage", {}, marked(citation ? snippet.replace(`\n\nSource: ${citation}`, "") : snippet, words));
   const lines = el("span", {}, startLine === endLine ? `line ${startLine}` : `lines ${startLine}–${endLine}`);
   async function showMore() {
     const from = Math.max(1, startLine - margin);
     const note = await tool("memory_get", { path, from, lines: endLine + margin - from + 1 });
     if (note.status === "not_found") throw new Error(`${path} is no longer there.`);
     [startLine, endLine] = [from, from + note.lines - 1];
-    text.replaceChildren(...marked(note.text, words));
+    text.replaceChildren(marked(note.text, words));
     lines.textContent = `lines ${startLine}–${endLine}`;
   }
   return row({ title: path, notes: [lines], end: [el("span.figure", {}, `score ${score.toFixed(2)}`), button("Show more", showMore)], body: [text] });
@@ -56,6 +56,6 @@ function passageRow({ path, startLine, endLine, score, snippet, citation }, word
 /** Marks where the longer words of a query occur in text. @param {string} text @param {string} query */
 function marked(text, query) {
   const words = query.match(/[\p{L}\p{N}]{3,}|\p{Script=Han}+/gu);
-  if (!words) return [text];
-  return text.split(new RegExp(`(${words.join("|")})`, "iu")).map((part, i) => (i % 2 ? el("mark", {}, part) : part));
+  const parts = words ? text.split(new RegExp(`(${words.join("|")})`, "iu")) : [text];
+  return el("span", {}, ...parts.map((part, i) => (i % 2 ? el("mark", {}, part) : part)));
 }

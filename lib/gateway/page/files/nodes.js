@@ -23,7 +23,7 @@ const shortId = (id) => el("span.id", { title: id }, id.slice(0, 12));
 export function nodes(signal) {
   const requests = new Card("Waiting for approval", "Nothing is waiting. A new device appears here as soon as it connects.");
   const join = `oc-gateway node --url ${location.origin.replace("http", "ws")} --workspace DIR`;
-  const paired = new Card("Nodes", "No node is paired. To add one, set ", code("OPENCLAW_GATEWAY_TOKEN"), " and run ", code(join));
+  const paired = new Card("Nodes", "No node is paired. To add one, set ", code("OPENCLAW_GATEWAY_TOKEN"), " and run this on its machine.", el("pre", {}, join));
   const operators = new Card("Operators' devices");
   operators.element.hidden = true;
 
@@ -51,14 +51,12 @@ export function nodes(signal) {
     const { requestId, nodeId, deviceId = "", role, scopes = [], commands = [] } = request;
     const [kind, name] = [nodeId ? "node" : "device", nameOf(request)];
     const wish = nodeId ? "It offers these commands." : `It asks to connect as ${role === "node" ? "a node" : "an operator"}.`;
+    const approve = button(nodeId ? "Approve commands" : "Approve device", () => change(`${kind}.pair.approve`, { requestId }, `Approved ${name}.`), "primary");
+    const reject = button("Reject", () => change(`${kind}.pair.reject`, { requestId }, `Rejected ${name}.`));
     return row({
       title: name,
       notes: [facts(shortId(nodeId ?? deviceId), request.platform, request.remoteIp, ago(request.ts)), wish],
-      end: [
-        button("Reject", () => change(`${kind}.pair.reject`, { requestId }, `Rejected ${name}.`)),
-        button(nodeId ? "Approve commands" : "Approve device", () => change(`${kind}.pair.approve`, { requestId }, `Approved ${name}.`), "primary"),
-      ],
-      body: [chips([...scopes, ...commands])],
+      body: [chips([...scopes, ...commands]), el("div.actions", {}, approve, reject)],
     });
   }
 

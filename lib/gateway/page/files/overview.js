@@ -95,7 +95,7 @@ const pluginTones = { running: "good", restarting: "warn", error: "bad" };
 
 /** @param {Plugin & {actions: Action[]}} plugin */
 function pluginRow({ id, name, version, state, error, restarts, problems = [], actions }) {
-  const about = facts(name && name !== id && id, version, state === "idle" && "starts on its next use", !!restarts && `restarts: ${restarts}`);
+  const about = facts(name && name.toLowerCase() !== id && id, version, state === "idle" && "starts on its next use", !!restarts && `restarts: ${restarts}`);
   return row({
     title: name ?? id,
     notes: [about.hasChildNodes() && about, error, ...problems],
