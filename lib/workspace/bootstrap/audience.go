@@ -32,6 +32,7 @@ func (a Audience) sees(name string) bool {
 
 // AudienceOf returns the audience that a full session key, agent:ID:NAME, shows. A NAME has the kind of its
 // peer among its first three parts, as in CHANNEL:ACCOUNT:group:ID. One that could be a group's is taken for one.
+// None is Cron, since an isolated heartbeat has such a key too.
 func AudienceOf(sessionKey string) Audience {
 	parts := strings.Split(strings.ToLower(sessionKey), ":")
 	name := parts[min(2, len(parts)-1):]
@@ -39,8 +40,6 @@ func AudienceOf(sessionKey string) Audience {
 	switch {
 	case slices.Index(kinds, "subagent") == 0:
 		return Subagent
-	case slices.Index(kinds, "cron") == 0:
-		return Cron
 	case slices.Contains(kinds, "group"), strings.HasSuffix(last, "@g.us"): // the older form of WhatsApp
 		return Group
 	case slices.Contains(kinds, "channel"), name[0] == "discord" && strings.HasPrefix(last, "channel-"):

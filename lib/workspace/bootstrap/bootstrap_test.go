@@ -66,10 +66,9 @@ func TestACutKeepsTheRules(t *testing.T) {
 
 func TestAudienceOf(t *testing.T) {
 	for want, names := range map[Audience]string{
-		Direct:   "main group cron direct:ada chat:direct:ada chat:work:direct:group chat:work:direct:a:group:1 chat:cron:1",
+		Direct:   "main group direct:ada chat:direct:ada chat:work:direct:group chat:work:direct:a:group:1 cron:1:run:2 chat:subagent:1",
 		Group:    "group:1 chat:group:1 Chat:GROUP:1 chat:work:group:1:thread:2 chat:direct:group:1 whatsapp:12@g.us",
 		Channel:  "chat:channel:1 discord:guild-1:channel-2",
-		Cron:     "cron:1:run:2",
 		Subagent: "subagent:1",
 	} {
 		for name := range strings.FieldsSeq(names) {
