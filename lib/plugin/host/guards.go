@@ -18,7 +18,8 @@ func isGuard(r plugin.Registration) bool {
 	switch r.Method {
 	case "on":
 		return hooks.Name(r.Name).FailsClosed()
-	case "registerTrustedToolPolicy", "registerAgentToolResultMiddleware", "registerMcpServerConnectionResolver", "registerNodeInvokePolicy":
+	case "registerTrustedToolPolicy", "registerAgentToolResultMiddleware", "registerMcpServerConnectionResolver", "registerNodeInvokePolicy",
+		"registerAgentWorkspaceAccess":
 		return true
 	}
 	return false

@@ -11,6 +11,7 @@ import (
 	"ockit/lib/config"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/memory/settings"
+	"ockit/lib/plugin/host"
 	"ockit/lib/plugin/host/embedding"
 	"ockit/lib/recall"
 	"ockit/lib/safefs"
@@ -26,6 +27,7 @@ var errStopped = fmt.Errorf("%w: the workspace has been stopped or reconfigured"
 
 // space is an agent's workspace, and all that is kept about it. Every use goes through within.
 type space struct {
+	plugins   *host.Host
 	access    workspace.Access
 	documents *bootstrap.Documents
 	skills    *skillset.Set
@@ -45,13 +47,27 @@ func within[T any](ctx context.Context, s *space, work func(context.Context) (T,
 	defer s.using.RUnlock()
 	if s.life.Err() != nil {
 		return result, errStopped
-	} else if err := s.access.Ready(); err != nil {
+	} else if err := cmp.Or(s.access.Ready(), s.checkUndeclared()); err != nil {
 		return result, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.life, func() { cancel(errStopped) })()
 	return work(ctx)
+}
+
+// checkUndeclared refuses a local folder that a plugin has declared to stand for a workspace elsewhere.
+// We cannot use the plugin's access, and a note that went into the folder would never get there.
+func (s *space) checkUndeclared() error {
+	if _, local := s.access.(workspace.LocalAccess); !local {
+		return nil
+	}
+	for _, r := range s.plugins.Registrations("registerAgentWorkspaceAccess") {
+		if dir, err := safefs.Resolve(jsonrpc.Text(r.Args.At(0).JSON)); err == nil && dir == s.access.Root() {
+			return fmt.Errorf("%w: plugin %s provides this workspace, and oc-gateway reaches a remote one only through a node", workspace.ErrUnavailable, r.Plugin.ID)
+		}
+	}
+	return nil
 }
 
 // Close revokes the calls under way and the watches, and waits for them.
@@ -75,7 +91,7 @@ func (b *assembler) openSpace(id string) (_ *space, err error) {
 	if search.Settings, err = recall.SettingsOf(b.cfg, id); err != nil {
 		return nil, err
 	}
-	s, extra := &space{}, memory.Settings.Sources.ExtraPaths
+	s, extra := &space{plugins: b.Plugins()}, memory.Settings.Sources.ExtraPaths
 	if node := b.next.remote.Workspaces[id]; node != nil {
 		s.access, search.Host, search.Notes = node, node.NodeID, &notes.Client{Transport: node, Dir: node.Root(), ExtraPaths: extra}
 	} else if s.access, search.Notes, err = b.openLocal(id, memory.Settings.Sources); err != nil {

@@ -123,6 +123,14 @@ test("the last discussion provider answers", async (t) => {
   assert.deepEqual(await m.call("session.discussion.open", { sessionKey: "x" }), { state: "open", openUrl: "second agent:main:x" });
 });
 
+test("a workspace that a plugin declares is not served from the local folder", async (t) => {
+  const m = machineWith((api) => {
+    sdk.declareAgentWorkspaceAccess(api.runtime.agent.resolveAgentWorkspaceDir(api.config, "main"));
+  }, { imports: importing("agent-workspace-runtime", "declareAgentWorkspaceAccess") });
+  await m.serve(t);
+  assert.match(JSON.stringify(await m.invoke("memory_append", { text: "a note" })), /WORKSPACE_ACCESS_UNAVAILABLE: plugin demo/);
+});
+
 test("a command has Commander, the user's folder and streams, and its own exit status", async () => {
   const m = machineWith((api) => {
     api.registerCli(async (/** @type {any} */ { program }) => {

@@ -1,6 +1,7 @@
 // @ts-check
 // Exports of the SDK that act on the gateway's own state, which the installed package knows nothing of.
 "use strict";
+const { resolve } = require("node:path");
 
 /** @type {{method: string, args: unknown[]}[] | undefined} what is registered through an import, until register returns */
 let imported = [];
@@ -9,6 +10,18 @@ let imported = [];
 function registerSessionDiscussionProvider(provider) {
   if (!imported) throw new Error("registerSessionDiscussionProvider must be called before register returns");
   imported.push({ method: "registerSessionDiscussionProvider", args: [provider] });
+}
+
+/** @type {Set<string>} */
+const declaredWorkspaces = new Set();
+
+/** A service may declare again what register has. @param {string} workspaceDir */
+function declareAgentWorkspaceAccess(workspaceDir) {
+  const folder = resolve(workspaceDir);
+  if (declaredWorkspaces.has(folder)) return;
+  if (!imported) throw new Error("declareAgentWorkspaceAccess must be called before register returns");
+  declaredWorkspaces.add(folder);
+  imported.push({ method: "registerAgentWorkspaceAccess", args: [folder] });
 }
 
 function takeImported() {
@@ -62,4 +75,4 @@ function overlay(path, loaded, own) {
   return { ...loaded, source: `${source}\n;({ ${names} } = globalThis[Symbol.for("ockit.sdk")]["${subpath}"] ?? {});` };
 }
 
-module.exports = { overlay, registerSessionDiscussionProvider, takeImported, wrap };
+module.exports = { declareAgentWorkspaceAccess, overlay, registerSessionDiscussionProvider, takeImported, wrap };

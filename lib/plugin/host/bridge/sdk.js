@@ -6,7 +6,7 @@ const { readFileSync } = require("node:fs");
 const { join } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { definePluginEntry, defineToolPlugin, defineChannelPluginEntry, defineSetupPluginEntry } = require("../../js/entries.js");
-const { registerSessionDiscussionProvider, wrap } = require("./exports.js");
+const { declareAgentWorkspaceAccess, registerSessionDiscussionProvider, wrap } = require("./exports.js");
 const { channelMembers } = require("./channel.js");
 const { importedNames } = require("./typescript.js");
 const { WorkerProviderError } = require("./workers.js");
@@ -43,6 +43,7 @@ class SDK {
   /** @type {Record<string, Record<string, unknown>>} our exports, by subpath */
   own = {
     "plugin-entry": { definePluginEntry, WorkerProviderError, emptyPluginConfigSchema },
+    "agent-workspace-runtime": { declareAgentWorkspaceAccess },
     "session-discussion": { registerSessionDiscussionProvider },
     "tool-plugin": { defineToolPlugin },
     "channel-core": { defineChannelPluginEntry, defineSetupPluginEntry },

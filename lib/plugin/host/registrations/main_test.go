@@ -26,6 +26,7 @@ type (
 func TestMain(m *testing.M) {
 	hosttest.Main(map[string]func(*goplugin.API){
 		"beacon": beacon, "site": site, "chat": chat, "tool": tool, "shelf": shelf, "vault": vault, "vectors": vectors, "lamp": lamp, "bell": bell,
+		"faraway": faraway,
 	})
 	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker")
 }
