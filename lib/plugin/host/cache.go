@@ -49,6 +49,10 @@ func (p *Plugin) readCache() *report {
 	if err != nil || jscompat.Parse(data, &file) != nil || file.Key != p.key || file.Report == nil || !file.Report.current() {
 		return nil
 	}
+	// The folder that it declares may follow --workspace, which is not in the key.
+	if slices.ContainsFunc(file.Guards, func(r plugin.Registration) bool { return r.Method == DeclaresWorkspace }) {
+		return nil
+	}
 	for name := range p.host.served {
 		if !slices.Contains(file.Served, name) {
 			return nil

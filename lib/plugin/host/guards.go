@@ -13,13 +13,15 @@ import (
 	"ockit/lib/plugin/sdk"
 )
 
+// DeclaresWorkspace is the registration of declareAgentWorkspaceAccess. Its argument is a folder.
+const DeclaresWorkspace = "registerAgentWorkspaceAccess"
+
 // isGuard reports whether something would be let through without a registration.
 func isGuard(r plugin.Registration) bool {
 	switch r.Method {
 	case "on":
 		return hooks.Name(r.Name).FailsClosed()
-	case "registerTrustedToolPolicy", "registerAgentToolResultMiddleware", "registerMcpServerConnectionResolver", "registerNodeInvokePolicy",
-		"registerAgentWorkspaceAccess":
+	case "registerTrustedToolPolicy", "registerAgentToolResultMiddleware", "registerMcpServerConnectionResolver", "registerNodeInvokePolicy", DeclaresWorkspace:
 		return true
 	}
 	return false

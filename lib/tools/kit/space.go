@@ -62,7 +62,7 @@ func (s *space) checkUndeclared() error {
 	if _, local := s.access.(workspace.LocalAccess); !local {
 		return nil
 	}
-	for _, r := range s.plugins.Registrations("registerAgentWorkspaceAccess") {
+	for _, r := range s.plugins.Registrations(host.DeclaresWorkspace) {
 		if dir, err := safefs.Resolve(jsonrpc.Text(r.Args.At(0).JSON)); err == nil && dir == s.access.Root() {
 			return fmt.Errorf("%w: plugin %s provides this workspace, and oc-gateway reaches a remote one only through a node", workspace.ErrUnavailable, r.Plugin.ID)
 		}

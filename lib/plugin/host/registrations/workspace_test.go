@@ -1,6 +1,7 @@
 package registrations
 
 import (
+	"fmt"
 	"os"
 	"testing"
 
@@ -10,31 +11,34 @@ import (
 	"ockit/lib/plugin/host/hosttest"
 )
 
+// faraway declares whatever the file "declared" names, so its answer can change while its cache is current.
 func faraway(api *goplugin.API) {
-	api.Register("registerAgentWorkspaceAccess", os.Getenv("HOME")+"/../"+text(api.PluginConfig, "folder"))
+	home := os.Getenv("HOME")
+	name, _ := os.ReadFile(home + "/declared") // the test fails without it
+	api.Register("registerAgentWorkspaceAccess", home+"/../"+string(name))
 }
 
 func TestLocalFolderNeverStandsInForADeclaredWorkspace(t *testing.T) {
 	t.Parallel()
 	folder := hosttest.Folder(t, "faraway", "")
-	declaring := func(name string) clitest.Files {
-		return configured(`{"plugins": {"entries": {"faraway": {"config": {"folder": "`+name+`"}}}}}`, folder)
-	}
-	g := gatewaytest.Start(t, declaring("ws"))
-	appendNote := func() string {
-		_, answer := g.Tool("memory_append", `{"text":"a note"}`)
+	files := configured("", folder)
+	files["home/declared"] = "another"
+	g := gatewaytest.Start(t, files)
+	appendNote := func(text string) string {
+		_, answer := g.Tool("memory_append", `{"text":"`+text+`"}`)
 		return answer
 	}
-	wantParts(t, appendNote(), "WORKSPACE_ACCESS_UNAVAILABLE", "plugin faraway")
+	wantParts(t, appendNote("kept"), `"ok":true`)
 
+	g.Stop()
+	g.Write(clitest.Files{"home/declared": "ws"})
+	g.Launch()
+	wantParts(t, appendNote("astray"), "WORKSPACE_ACCESS_UNAVAILABLE", "plugin faraway")
+
+	g.Stop()
 	clitest.Write(t, folder, clitest.Files{"openclaw.plugin.json": "broken"})
-	g.Operator().Must("plugins.reload", `{}`)
-	wantParts(t, appendNote(), "WORKSPACE_ACCESS_UNAVAILABLE")
-	if files := clitest.Read(t, g.Root+"/ws"); len(files) != 1 {
-		t.Errorf("the folder was written to: %v", files)
-	}
-
-	folder = hosttest.Folder(t, "faraway", "")
-	g.Reconfigure(declaring("another")["openclaw.json"])
-	wantParts(t, appendNote(), `"ok":true`)
+	g.Launch()
+	wantParts(t, g.Operator().Must("plugins.status", `{}`), `"state":"error"`)
+	wantParts(t, appendNote("astray"), "WORKSPACE_ACCESS_UNAVAILABLE")
+	clitest.Has(t, fmt.Sprint(clitest.Read(t, g.Root+"/ws")), "kept", "!astray")
 }
