@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -134,6 +135,18 @@ func TestWireWatch(t *testing.T) {
 	if status := child.Wait(); status.Signal() != syscall.SIGTERM {
 		t.Errorf("status %v", status)
 	}
+}
+
+func TestWireWatchReportsAChangeDuringASlowStart(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux says when a process was started")
+	}
+	root := clitest.Tree(t, clitest.Files{"memory/": ""})
+	const slowly = `echo note >"$2/memory/a.md" && sleep 0.2 && exec "$1" --watch-files "$2"`
+	child := clitest.Start(t, exec.Command("sh", "-c", slowly, "sh", binary, root))
+	child.Send(`{"settings":{"sync":{"watchDebounceMs":1}}}`)
+	child.Expect(`"change"`)
 }
 
 func TestWatchExample(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	"ockit/lib/watch"
 )
 
-// spawned is a moment just before the caller started this process. The margin covers the start itself and
-// the coarse clock that stamps files.
-var spawned = time.Now().Add(-20 * time.Millisecond)
+// beforeInit is when this process was spawned, where the system does not say. The margin covers a usual start
+// and the coarse clock that stamps files.
+var beforeInit = time.Now().Add(-20 * time.Millisecond)
 
 // WireWatch is the watch that OpenClaw subscribes to. Unless asked for more, it writes only "change" and
 // "unavailable", because a 2026.9.6 Gateway ends the subscription on any other line.
@@ -44,7 +44,7 @@ func (w WireWatch) Serve(in *jsonl.Reader, out io.Writer) error {
 				return err
 			}
 		}
-		if !first || w.Announce || !w.Available && update.Newest.After(spawned) && w.settle(ctx) {
+		if !first || w.Announce || !w.Available && update.Newest.After(spawned()) && w.settle(ctx) {
 			if err := w.report(lines, update.Changes); err != nil {
 				return err
 			}
