@@ -5,7 +5,7 @@ import (
 
 	"ockit/lib/config"
 	"ockit/lib/jsonrpc"
-	"ockit/lib/session"
+	"ockit/lib/store"
 )
 
 // The placements of an [Injection].
@@ -28,7 +28,7 @@ type Injection struct {
 
 // Inject puts text beside the user's message. consume runs in the transaction that records that message, and
 // the text with it, so an injection is in the transcript exactly once, or still queued.
-func (t *Turn) Inject(injection Injection, consume session.Change) {
+func (t *Turn) Inject(injection Injection, consume store.Change) {
 	t.injections, t.changes = append(t.injections, injection), append(t.changes, consume)
 }
 

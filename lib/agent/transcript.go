@@ -7,9 +7,10 @@ import (
 	"ockit/lib/hooks"
 	"ockit/lib/jscompat"
 	"ockit/lib/session"
+	"ockit/lib/store"
 )
 
-func (t *Turn) write(ctx context.Context, changes ...session.Change) error {
+func (t *Turn) write(ctx context.Context, changes ...store.Change) error {
 	return t.runner.opts.Sessions.Write(ctx, changes...)
 }
 
@@ -27,7 +28,7 @@ func (t *Turn) admit(ctx context.Context, m session.Message) (session.Message, e
 	if ctx.Err() != nil {
 		return m, context.Cause(ctx)
 	}
-	changes := append([]session.Change{session.StartRun(t.RunID)}, t.changes...)
+	changes := append([]store.Change{session.StartRun(t.RunID)}, t.changes...)
 	if t.Session.Binding != "" && (t.models == nil || t.Session.Backend != t.models[0].backendID) {
 		t.Session.Backend, t.Session.Binding = "", "" // that session would miss this turn
 		changes = append(changes, t.Session.Save)
@@ -39,7 +40,7 @@ func (t *Turn) admit(ctx context.Context, m session.Message) (session.Message, e
 
 // record adds a message to the transcript as the hooks leave it, together with other changes. It returns that
 // message, or the given one if a hook keeps it out.
-func (t *Turn) record(ctx context.Context, m session.Message, changes ...session.Change) (session.Message, error) {
+func (t *Turn) record(ctx context.Context, m session.Message, changes ...store.Change) (session.Message, error) {
 	ctx = context.WithoutCancel(ctx) // what has happened is recorded, and a cancelled hook could not redact it
 	if m.Role == session.ToolResult {
 		m, _ = t.rewrite(ctx, hooks.ToolResultPersist, m)

@@ -13,6 +13,7 @@ import (
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
 	"ockit/lib/session"
+	"ockit/lib/store"
 	"ockit/lib/tools"
 )
 
@@ -37,7 +38,7 @@ type Turn struct {
 	sections   []string // of the system prompt
 	notices    string
 	injections []Injection
-	changes    []session.Change
+	changes    []store.Change
 	extras     jsonrpc.Raw // the reply payload of a plugin that has answered, for what it has beside text
 
 	started bool // it has had an effect, and must not run again

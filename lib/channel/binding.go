@@ -80,7 +80,7 @@ func (h *Hub) bindingFunctions(ctx context.Context, p *host.Plugin, who asker) h
 		b, err := h.bindingOf(ctx, who.in)
 		removed := who.authorized && b != nil && b.PluginID == p.ID
 		if removed {
-			err = h.sessions.Write(ctx, session.Exec("DELETE FROM bindings WHERE conversation = ? AND plugin = ?", conversationKey(who.in), p.ID))
+			err = h.sessions.Write(ctx, store.Exec("DELETE FROM bindings WHERE conversation = ? AND plugin = ?", conversationKey(who.in), p.ID))
 		}
 		return host.Members{"removed": removed}, err
 	}
@@ -115,7 +115,7 @@ func (h *Hub) bind(ctx context.Context, p *host.Plugin, who asker, params host.V
 			return nil, cmp.Or(err, errors.New("the binding was not approved"))
 		}
 	}
-	err := h.sessions.Write(ctx, session.Exec("INSERT INTO bindings VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET body = ?3 WHERE plugin = ?2",
+	err := h.sessions.Write(ctx, store.Exec("INSERT INTO bindings VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET body = ?3 WHERE plugin = ?2",
 		conversationKey(in), p.ID, string(jsonrpc.Encode(b))))
 	if err != nil {
 		return nil, err

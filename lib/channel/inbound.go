@@ -134,7 +134,7 @@ func (h *Hub) admit(ctx context.Context, request agent.Request, d *delivery) (ru
 	}
 	last := request.Route
 	last.MessageID, last.ReplyToID, last.SenderName = "", "", ""
-	err = h.sessions.Write(ctx, session.Exec("INSERT INTO routes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET route = ?2 WHERE route != ?2", key, string(jsonrpc.Encode(last))))
+	err = h.sessions.Write(ctx, store.Exec("INSERT INTO routes VALUES (?1, ?2) ON CONFLICT DO UPDATE SET route = ?2 WHERE route != ?2", key, string(jsonrpc.Encode(last))))
 	if err != nil {
 		return nil, false, err
 	}

@@ -6,6 +6,7 @@ package cron
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"sync"
@@ -82,8 +83,8 @@ func (s *Scheduler) announce(action string, job Job, report Report) {
 }
 
 // keep stores a job along with more statements. Like all that follow without a lock, it needs mu held.
-func (s *Scheduler) keep(job Job, more ...statement) error {
-	if err := s.write(append(more, saveJob(job))...); err != nil {
+func (s *Scheduler) keep(job Job, more ...store.Change) error {
+	if err := s.db.Write(context.Background(), append(more, saveJob(job))...); err != nil {
 		return err
 	}
 	s.jobs[job.ID] = &job
@@ -91,8 +92,8 @@ func (s *Scheduler) keep(job Job, more ...statement) error {
 	return nil
 }
 
-func (s *Scheduler) drop(job Job, more ...statement) error {
-	if err := s.write(append(more, deleteJob(job.ID))...); err != nil {
+func (s *Scheduler) drop(job Job, more ...store.Change) error {
+	if err := s.db.Write(context.Background(), append(more, deleteJob(job.ID))...); err != nil {
 		return err
 	}
 	delete(s.jobs, job.ID)

@@ -2,7 +2,6 @@ package cron
 
 import (
 	"context"
-	"database/sql"
 	"time"
 
 	"ockit/lib/jsonrpc"
@@ -25,42 +24,26 @@ func schema() store.Schema {
 	}
 }
 
-// statement is one step of a transaction.
-type statement struct {
-	text string
-	args []any
-}
-
-func do(text string, args ...any) statement { return statement{text, args} }
-
 func asText(v any) string { return string(jsonrpc.Encode(v)) }
 
-func saveJob(j Job) statement { return do(`REPLACE INTO jobs VALUES (?, ?)`, j.ID, asText(j)) }
-
-func deleteJob(id string) statement { return do(`DELETE FROM jobs WHERE id = ?`, id) }
-
-func openRun(r Run) statement { return do(`INSERT INTO open_runs VALUES (?, ?)`, r.ID, asText(r)) }
-
-func closeRun(r Record) []statement {
-	return []statement{
-		do(`DELETE FROM open_runs WHERE id = ?`, r.RunID),
-		do(`INSERT INTO runs (job_id, ended_ms, record) VALUES (?, ?, ?)`, r.JobID, r.TS, asText(r)),
-		do(`DELETE FROM runs WHERE ended_ms < ?`, r.TS-keptFor.Milliseconds()),
-		do(`DELETE FROM runs WHERE job_id = ?1 AND seq <= (SELECT seq FROM runs WHERE job_id = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)`,
-			r.JobID, keptPerJob),
-	}
+func saveJob(j Job) store.Change {
+	return store.Exec(`REPLACE INTO jobs VALUES (?, ?)`, j.ID, asText(j))
 }
 
-// write commits the statements together. The first write makes the database.
-func (s *Scheduler) write(statements ...statement) error {
-	return s.db.Write(context.Background(), func(tx *sql.Tx) error {
-		for _, each := range statements {
-			if _, err := tx.Exec(each.text, each.args...); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+func deleteJob(id string) store.Change { return store.Exec(`DELETE FROM jobs WHERE id = ?`, id) }
+
+func openRun(r Run) store.Change {
+	return store.Exec(`INSERT INTO open_runs VALUES (?, ?)`, r.ID, asText(r))
+}
+
+func closeRun(r Record) []store.Change {
+	return []store.Change{
+		store.Exec(`DELETE FROM open_runs WHERE id = ?`, r.RunID),
+		store.Exec(`INSERT INTO runs (job_id, ended_ms, record) VALUES (?, ?, ?)`, r.JobID, r.TS, asText(r)),
+		store.Exec(`DELETE FROM runs WHERE ended_ms < ?`, r.TS-keptFor.Milliseconds()),
+		store.Exec(`DELETE FROM runs WHERE job_id = ?1 AND seq <= (SELECT seq FROM runs WHERE job_id = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)`,
+			r.JobID, keptPerJob),
+	}
 }
 
 // load reads the jobs, and the runs that the last gateway did not see to their end.

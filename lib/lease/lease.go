@@ -6,7 +6,6 @@ package lease
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -192,10 +191,7 @@ func (m *Manager) forgetOld() error {
 }
 
 func (m *Manager) exec(statement string, args ...any) error {
-	return m.db.Write(context.Background(), func(tx *sql.Tx) error {
-		_, err := tx.Exec(statement, args...)
-		return err
-	})
+	return m.db.Write(context.Background(), store.Exec(statement, args...))
 }
 
 // update stores what change makes of a lease that has not ended.

@@ -3,6 +3,8 @@ package session
 import (
 	"context"
 	"time"
+
+	"ockit/lib/store"
 )
 
 // idleSessions selects by a pattern of keys and a time. A durable run that has not ended keeps its session.
@@ -14,6 +16,6 @@ const idleSessions = `SELECT id FROM sessions s WHERE key GLOB ?1 AND started_ms
 // a pattern of SQLite's GLOB.
 func (s *Store) Forget(ctx context.Context, pattern string, since time.Time) error {
 	return s.Write(ctx,
-		Exec(`DELETE FROM messages WHERE session_id IN (`+idleSessions+`)`, pattern, since.UnixMilli()),
-		Exec(`DELETE FROM sessions WHERE id IN (`+idleSessions+`)`, pattern, since.UnixMilli()))
+		store.Exec(`DELETE FROM messages WHERE session_id IN (`+idleSessions+`)`, pattern, since.UnixMilli()),
+		store.Exec(`DELETE FROM sessions WHERE id IN (`+idleSessions+`)`, pattern, since.UnixMilli()))
 }

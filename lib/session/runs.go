@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ockit/lib/safefs"
+	"ockit/lib/store"
 )
 
 const (
@@ -41,21 +42,21 @@ func (s *Store) Admit(ctx context.Context, id string, request []byte) error {
 	if err := s.mark(ctx); err != nil {
 		return err
 	}
-	return s.Write(ctx, Exec("INSERT INTO runs (id, state, request) VALUES (?, ?, ?)", id, Queued, string(request)))
+	return s.Write(ctx, store.Exec("INSERT INTO runs (id, state, request) VALUES (?, ?, ?)", id, Queued, string(request)))
 }
 
 // StartRun returns the change after which a run is never run again. It drops the request, since the transcript
 // has what may be kept of it.
-func StartRun(id string) Change {
-	return Exec("UPDATE runs SET state = ?, request = '{}' WHERE id = ?", Started, id)
+func StartRun(id string) store.Change {
+	return store.Exec("UPDATE runs SET state = ?, request = '{}' WHERE id = ?", Started, id)
 }
 
 // EndRun stores the outcome of a run, and forgets old runs.
 func (s *Store) EndRun(ctx context.Context, id string, outcome []byte) error {
 	now := time.Now()
 	return s.Write(ctx,
-		Exec("UPDATE runs SET state = ?, outcome = ?, ended_ms = ? WHERE id = ?", Ended, string(outcome), now.UnixMilli(), id),
-		Exec("DELETE FROM runs WHERE ended_ms < ?", now.Add(-runMemory).UnixMilli()))
+		store.Exec("UPDATE runs SET state = ?, outcome = ?, ended_ms = ? WHERE id = ?", Ended, string(outcome), now.UnixMilli(), id),
+		store.Exec("DELETE FROM runs WHERE ended_ms < ?", now.Add(-runMemory).UnixMilli()))
 }
 
 // FindRun returns the run with an id, if it is known.

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"ockit/lib/jscompat"
+	"ockit/lib/store"
 )
 
 // Session is the present conversation under a key. Only the holder of its [Store.Lock] may change it.
@@ -48,14 +49,14 @@ func (s *Store) Get(ctx context.Context, key string) (_ Session, found bool, err
 	return rows[0], true, nil
 }
 
-// Save is the [Change] that stores the session under its key. The transcript of one that it replaces is kept.
+// Save is the [store.Change] that stores the session under its key. The transcript of one that it replaces is kept.
 func (s *Session) Save(tx *sql.Tx) error {
-	return Exec(`INSERT INTO sessions (`+columns+`) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET
+	return store.Exec(`INSERT INTO sessions (`+columns+`) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET
 		id = ?2, started_ms = ?3, summary = ?4, summarized = ?5, tokens = ?6, flushed = ?7, backend = ?8, binding = ?9`, s.fields()...)(tx)
 }
 
 // Append returns the change that adds a message to the transcript, and sets its Seq.
-func (s *Session) Append(runID string, m *Message) Change {
+func (s *Session) Append(runID string, m *Message) store.Change {
 	return func(tx *sql.Tx) error {
 		body, err := jscompat.Stringify(m)
 		if err != nil {

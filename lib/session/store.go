@@ -4,7 +4,6 @@ package session
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"path/filepath"
 	"sync"
@@ -37,32 +36,14 @@ func (s *Store) DB(ctx context.Context) (_ *store.DB, err error) {
 	return s.db, err
 }
 
-// Change is a part of a transaction.
-type Change func(*sql.Tx) error
-
 // Write makes all the changes, or none. It outlasts ctx, so that a cancelled turn can still say what it did.
-func (s *Store) Write(ctx context.Context, changes ...Change) error {
+func (s *Store) Write(ctx context.Context, changes ...store.Change) error {
 	ctx = context.WithoutCancel(ctx)
 	db, err := s.DB(ctx)
 	if err != nil {
 		return err
 	}
-	return db.Write(ctx, func(tx *sql.Tx) error {
-		for _, change := range changes {
-			if err := change(tx); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// Exec returns the change that one statement makes.
-func Exec(statement string, args ...any) Change {
-	return func(tx *sql.Tx) error {
-		_, err := tx.Exec(statement, args...)
-		return err
-	}
+	return db.Write(ctx, changes...)
 }
 
 // Select is store.Select on the database.

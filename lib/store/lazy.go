@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"os"
 	"sync"
@@ -41,12 +40,12 @@ func exists(path string) bool {
 }
 
 // Write is [DB.Write].
-func (l *Lazy) Write(ctx context.Context, change func(*sql.Tx) error) error {
+func (l *Lazy) Write(ctx context.Context, changes ...Change) error {
 	db, err := l.open(ctx, true)
 	if err != nil {
 		return err
 	}
-	return db.Write(ctx, change)
+	return db.Write(ctx, changes...)
 }
 
 // Close closes the database for good, if it was opened.

@@ -135,9 +135,20 @@ func (db *DB) migrate(ctx context.Context, tx *sql.Tx, schema Schema) error {
 	return err
 }
 
-// Write runs change in a transaction, as the only writer, and commits it unless change fails.
+// Change is a part of a transaction.
+type Change func(*sql.Tx) error
+
+// Exec returns the change that one statement makes.
+func Exec(statement string, args ...any) Change {
+	return func(tx *sql.Tx) error {
+		_, err := tx.Exec(statement, args...)
+		return err
+	}
+}
+
+// Write makes all the changes or none, in one transaction and as the only writer.
 // It refuses a database that a later release has upgraded since Open.
-func (db *DB) Write(ctx context.Context, change func(*sql.Tx) error) error {
+func (db *DB) Write(ctx context.Context, changes ...Change) error {
 	tx, err := db.pool.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -146,8 +157,10 @@ func (db *DB) Write(ctx context.Context, change func(*sql.Tx) error) error {
 	if _, err := db.checkVersion(tx.QueryRowContext(ctx, "PRAGMA user_version")); err != nil {
 		return err
 	}
-	if err := change(tx); err != nil {
-		return err
+	for _, change := range changes {
+		if err := change(tx); err != nil {
+			return err
+		}
 	}
 	return tx.Commit()
 }

@@ -11,7 +11,7 @@ import (
 	"ockit/lib/hooks"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/host"
-	"ockit/lib/session"
+	"ockit/lib/store"
 )
 
 // cleanupLimit is OpenClaw's time for one cleanup callback.
@@ -149,7 +149,7 @@ func (f *Flow) farewell(p *host.Plugin, registered func(string) []host.Registrat
 	}
 	f.mu.Unlock()
 	if c.Reason == Disable {
-		err := f.Sessions.Write(ctx, session.Exec("DELETE FROM extensions WHERE plugin = ?", p.ID), session.Exec("DELETE FROM injections WHERE plugin = ?", p.ID))
+		err := f.Sessions.Write(ctx, store.Exec("DELETE FROM extensions WHERE plugin = ?", p.ID), store.Exec("DELETE FROM injections WHERE plugin = ?", p.ID))
 		if err != nil {
 			log.Printf("plugin %s: remove its session state: %v", p.ID, err)
 		}
@@ -176,7 +176,7 @@ func (f *Flow) Delete(ctx context.Context, agentID, key string) (full string, de
 	}
 	s.Key = key // one that has had no turn is stored first, since its state goes by a trigger on its row
 	err = f.Sessions.Write(ctx, s.Save,
-		session.Exec("DELETE FROM messages WHERE session_id = ?", s.ID), session.Exec("DELETE FROM sessions WHERE key = ?", key))
+		store.Exec("DELETE FROM messages WHERE session_id = ?", s.ID), store.Exec("DELETE FROM sessions WHERE key = ?", key))
 	if err != nil {
 		return "", false, err
 	}

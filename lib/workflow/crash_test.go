@@ -16,6 +16,7 @@ import (
 	"ockit/lib/clitest"
 	"ockit/lib/gateway/gatewaytest"
 	"ockit/lib/session"
+	"ockit/lib/store"
 )
 
 var kills = flag.Int("kills", 30, "how often TestKillsLoseAndRepeatNoInjection kills the gateway")
@@ -98,7 +99,7 @@ func TestResetIsOneTransaction(t *testing.T) {
 		clitest.Must(t, err)
 		return count
 	}
-	clitest.Must(t, sessions.Write(ctx, session.Exec("INSERT INTO injections VALUES (1, 'key', 'p', 'id', 0, '{}')"), first.Save, first.Save))
+	clitest.Must(t, sessions.Write(ctx, store.Exec("INSERT INTO injections VALUES (1, 'key', 'p', 'id', 0, '{}')"), first.Save, first.Save))
 	has(sessions.Write(ctx, second.Save, func(*sql.Tx) error { return errors.New("disk full") }), waiting())(t, "disk full [1]")
 	has(sessions.Write(ctx, second.Save), waiting())(t, "<nil> [0]")
 }

@@ -18,6 +18,7 @@ import (
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/host"
 	"ockit/lib/session"
+	"ockit/lib/store"
 )
 
 // These limits are OpenClaw's. The last is for each plugin in each session.
@@ -89,7 +90,7 @@ func (f *Flow) enqueue(ctx context.Context, p *host.Plugin, args host.Args) (any
 	}
 	result := receipt{ID: injection.ID, SessionKey: to.SessionKey}
 	err = f.Sessions.Write(ctx,
-		session.Exec("DELETE FROM injections WHERE expires_ms < ?", injection.CreatedAt),
+		store.Exec("DELETE FROM injections WHERE expires_ms < ?", injection.CreatedAt),
 		func(tx *sql.Tx) (err error) {
 			result.Enqueued, err = insertInjection(tx, to.SessionKey, injection)
 			return err
@@ -135,7 +136,7 @@ func (f *Flow) inject(ctx context.Context, t *agent.Turn) error {
 		return fmt.Errorf("read the injections: %w", err)
 	}
 	for _, row := range rows {
-		remove := session.Exec("DELETE FROM injections WHERE seq = ?", row.seq)
+		remove := store.Exec("DELETE FROM injections WHERE seq = ?", row.seq)
 		owner := slices.IndexFunc(loaded, func(p *host.Plugin) bool { return p.ID == row.plugin })
 		var injection agent.Injection
 		switch {

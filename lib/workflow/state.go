@@ -72,9 +72,9 @@ func (f *Flow) changeState(ctx context.Context, key, plugin string, edit func(st
 			return err
 		}
 		if len(kept) == 0 {
-			return session.Exec("DELETE FROM extensions WHERE session_key = ? AND plugin = ?", key, plugin)(tx)
+			return store.Exec("DELETE FROM extensions WHERE session_key = ? AND plugin = ?", key, plugin)(tx)
 		}
-		return session.Exec("INSERT OR REPLACE INTO extensions (session_key, plugin, state) VALUES (?, ?, ?)", key, plugin, string(jsonrpc.Encode(kept)))(tx)
+		return store.Exec("INSERT OR REPLACE INTO extensions (session_key, plugin, state) VALUES (?, ?, ?)", key, plugin, string(jsonrpc.Encode(kept)))(tx)
 	})
 }
 

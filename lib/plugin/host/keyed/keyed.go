@@ -145,10 +145,7 @@ func (n *namespace) lookup(ctx context.Context, args host.Args) (any, error) {
 }
 
 func (n *namespace) clear(ctx context.Context, _ host.Args) (any, error) {
-	return nil, n.db.Write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.Exec(`DELETE`+live, n.params()...)
-		return err
-	})
+	return nil, n.db.Write(ctx, store.Exec(`DELETE`+live, n.params()...))
 }
 
 // A slot has a value, or none.
