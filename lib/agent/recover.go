@@ -6,6 +6,7 @@ import (
 	"log"
 	"time"
 
+	"ockit/lib/interrupt"
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/session"
@@ -61,9 +62,7 @@ func (t *Turn) awaitWorkspace(ctx context.Context) {
 		if !errors.Is(err, workspace.ErrUnavailable) {
 			return
 		}
-		select {
-		case <-time.After(nodePoll):
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, nodePoll) {
 			return
 		}
 	}

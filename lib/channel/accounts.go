@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"ockit/lib/interrupt"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/host"
 )
@@ -147,9 +148,7 @@ func (a *account) keepRunning(ctx context.Context, start host.Func) {
 		a.status.Running, a.status.LastError = false, err.Error()
 		a.status.Restarts++
 		a.mu.Unlock()
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, pause) {
 			return
 		}
 	}

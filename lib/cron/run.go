@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"ockit/lib/config"
+	"ockit/lib/interrupt"
 	"ockit/lib/jscompat"
 	"ockit/lib/wire"
 )
@@ -159,10 +160,7 @@ func (s *Scheduler) perform(ctx context.Context, cfg *config.Config, run Run) {
 			return
 		}
 		log.Printf("record the run of the job %q: %v", run.Job.Name, err)
-		select {
-		case <-ctx.Done():
-		case <-time.After(storePause):
-		}
+		interrupt.Sleep(ctx, storePause)
 	}
 }
 

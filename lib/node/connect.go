@@ -15,6 +15,7 @@ import (
 
 	"ockit/lib/auth"
 	"ockit/lib/cli"
+	"ockit/lib/interrupt"
 	"ockit/lib/wire"
 )
 
@@ -186,10 +187,7 @@ func (r *retrier) pause(ctx context.Context, err error) {
 		return
 	}
 	r.say(err.Error() + "; retrying")
-	select {
-	case <-time.After(r.delay(err, time.Now())):
-	case <-ctx.Done():
-	}
+	interrupt.Sleep(ctx, r.delay(err, time.Now()))
 }
 
 // delay doubles with each failure, less some jitter so that a Gateway's nodes do not return all at once.

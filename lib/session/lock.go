@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ockit/lib/interrupt"
 	"ockit/lib/jscompat"
 )
 
@@ -37,9 +38,7 @@ func (s *Store) Lock(ctx context.Context, key string) (unlock func(), err error)
 		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return nil, &os.PathError{Op: "lock", Path: path, Err: err}
 		}
-		select {
-		case <-time.After(lockPoll):
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, lockPoll) {
 			return nil, context.Cause(ctx)
 		}
 	}

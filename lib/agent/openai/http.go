@@ -20,6 +20,7 @@ import (
 
 	"ockit/lib/agent/backend"
 	"ockit/lib/cli"
+	"ockit/lib/interrupt"
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/session"
@@ -94,9 +95,7 @@ func (m *Model) complete(ctx context.Context, a *backend.Attempt, conversation [
 			return session.Message{}, err
 		}
 		log.Printf("model %s: %v; trying again in %v", m.id, err, pause.Round(time.Millisecond))
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, pause) {
 			return session.Message{}, context.Cause(ctx)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"ockit/lib/archive/download"
 	"ockit/lib/clawhub"
+	"ockit/lib/interrupt"
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonl"
 )
@@ -135,10 +136,7 @@ func (c *Client) open(ctx context.Context, target string, body []byte) (*http.Re
 			return resp, err
 		}
 		log.Printf("%v; trying again in %v", err, c.pauses[attempt])
-		select {
-		case <-ctx.Done():
-		case <-time.After(c.pauses[attempt]):
-		}
+		interrupt.Sleep(ctx, c.pauses[attempt])
 	}
 }
 

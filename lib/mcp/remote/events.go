@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"ockit/lib/interrupt"
 	"ockit/lib/jsonl"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp/mirror"
@@ -32,12 +33,7 @@ func isEventStream(response *http.Response) bool {
 
 // pause waits before the next attempt, the longer the more have failed. It reports whether ctx lives.
 func pause(ctx context.Context, at *sse.Cursor, failures int) bool {
-	select {
-	case <-time.After(min(max(at.Retry, time.Millisecond)<<min(failures, 15), max(maxRetry, at.Retry))):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return interrupt.Sleep(ctx, min(max(at.Retry, time.Millisecond)<<min(failures, 15), max(maxRetry, at.Retry)))
 }
 
 func (c *conn) event(name string, data []byte) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"ockit/lib/interrupt"
 	"ockit/lib/plugin"
 	"ockit/lib/plugin/protocol"
 )
@@ -82,10 +83,7 @@ func (p *Plugin) supervise(ended chan struct{}) {
 		p.mu.Lock()
 		pause := time.Until(p.notBefore)
 		p.mu.Unlock()
-		select {
-		case <-time.After(pause):
-		case <-p.life.Done():
-		}
+		interrupt.Sleep(p.life, pause)
 	}
 }
 

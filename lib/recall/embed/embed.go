@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"ockit/lib/interrupt"
 	"ockit/lib/jscompat"
 	"ockit/lib/jsonl"
 )
@@ -94,9 +95,7 @@ func (e *Endpoint) batch(ctx context.Context, texts []string) ([]Vector, error) 
 		if !ok || try == batchTries || status.code != http.StatusTooManyRequests && status.code < http.StatusBadGateway {
 			return vectors, err
 		}
-		select {
-		case <-time.After(max(pause, min(status.retryAfter, queryTimeout))):
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, max(pause, min(status.retryAfter, queryTimeout))) {
 			return nil, context.Cause(ctx)
 		}
 	}
