@@ -30,26 +30,13 @@ Examples:
     oc-gateway approvals watch`
 }
 
-type approvalsListCmd struct {
-	JSON    bool        `help:"Print a JSON array."`
-	Gateway clientFlags `embed:""`
-}
+type approvalsListCmd struct{ listFlags }
 
 func (c *approvalsListCmd) Run() error {
-	r, err := c.Gateway.connect()
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	list, err := r.approvals()
-	switch {
-	case err != nil:
-		return err
-	case c.JSON:
-		return printJSON(list, true)
-	case len(list) == 0:
-		log.Print("nothing is waiting for approval")
-	}
+	return showList(c.listFlags, (*operator).approvals, "nothing is waiting for approval", printApprovals)
+}
+
+func printApprovals(list []approval.Pending) error {
 	out := cli.Stdout()
 	for _, p := range list {
 		fmt.Fprintln(out, p.Text())
@@ -86,12 +73,7 @@ func (c *approvalsAllowCmd) Run() error {
 }
 
 func (c *approvalsDenyCmd) answer(decision approval.Decision) error {
-	r, err := c.Gateway.connect()
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	return r.resolveApproval(c.ID, decision)
+	return c.Gateway.use(func(r *operator) error { return r.resolveApproval(c.ID, decision) })
 }
 
 type approvalsWatchCmd struct {

@@ -41,6 +41,16 @@ type operator struct {
 
 func (f *clientFlags) connect() (*operator, error) { return f.listen(nil, nil) }
 
+// use runs work on a connection of its own.
+func (f *clientFlags) use(work func(*operator) error) error {
+	r, err := f.connect()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return work(r)
+}
+
 // listen is connect for a command that wants events, as gateway.Target describes them.
 func (f *clientFlags) listen(hear func(event string, payload []byte), ended func(error)) (*operator, error) {
 	state, err := cli.StateDir(f.StateDir)
@@ -140,16 +150,4 @@ func (c *callCmd) Run() (err error) {
 		return cli.Status(cli.ExitFailure)
 	}
 	return nil
-}
-
-// printJSON indents for a terminal, unless told to be compact.
-func printJSON(v any, compact bool) error {
-	if compact || !cli.IsTerminal(os.Stdout) {
-		return jsonl.NewWriter(os.Stdout).Encode(v)
-	}
-	text, err := jscompat.Indented(v)
-	if err == nil {
-		_, err = os.Stdout.Write(text)
-	}
-	return err
 }

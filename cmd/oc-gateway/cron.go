@@ -39,54 +39,28 @@ Examples:
     oc-gateway cron runs brief`
 }
 
-type cronListCmd struct {
-	JSON    bool        `help:"Print a JSON array."`
-	Gateway clientFlags `embed:""`
-}
+type cronListCmd struct{ listFlags }
 
 func (c *cronListCmd) Run() error {
-	return c.Gateway.use(func(r *operator) error {
-		jobs, err := r.jobs("")
-		switch {
-		case err != nil:
-			return err
-		case c.JSON:
-			return printJSON(jobs, true)
-		case len(jobs) == 0:
-			log.Print("no job is scheduled")
-			return nil
-		}
-		var rows [][]cli.Cell
-		for _, job := range jobs {
-			next := localTime(job.State.NextRunAtMs)
-			if job.State.RunningAtMs != 0 {
-				next = "running"
-			} else if !*job.Enabled {
-				next = "disabled"
-			}
-			rows = append(rows, []cli.Cell{
-				{Text: job.ID, Color: cli.Dim}, {Text: cli.Printable(job.Name)}, {Text: cli.Printable(job.Schedule.String())},
-				{Text: next}, runStatus(job.State.LastRunStatus),
-			})
-		}
-		return printTable([]string{"ID", "NAME", "SCHEDULE", "NEXT", "LAST"}, rows)
-	})
+	all := func(r *operator) ([]*cron.Job, error) { return r.jobs("") }
+	return showList(c.listFlags, all, "no job is scheduled", printJobs)
 }
 
-// use runs work on a connection of its own.
-func (f *clientFlags) use(work func(*operator) error) error {
-	r, err := f.connect()
-	if err != nil {
-		return err
+func printJobs(jobs []*cron.Job) error {
+	var rows [][]cli.Cell
+	for _, job := range jobs {
+		next := localTime(job.State.NextRunAtMs)
+		if job.State.RunningAtMs != 0 {
+			next = "running"
+		} else if !*job.Enabled {
+			next = "disabled"
+		}
+		rows = append(rows, []cli.Cell{
+			{Text: job.ID, Color: cli.Dim}, {Text: cli.Printable(job.Name)}, {Text: cli.Printable(job.Schedule.String())},
+			{Text: next}, runStatus(job.State.LastRunStatus),
+		})
 	}
-	defer r.Close()
-	return work(r)
-}
-
-func printTable(header []string, rows [][]cli.Cell) error {
-	out := cli.Stdout()
-	out.Table(header, rows)
-	return out.Flush()
+	return printTable([]string{"ID", "NAME", "SCHEDULE", "NEXT", "LAST"}, rows)
 }
 
 func localTime(ms int64) string { return time.UnixMilli(ms).Format(time.RFC3339) }
@@ -261,36 +235,33 @@ func (c *cronRunCmd) Run() error {
 }
 
 type cronRunsCmd struct {
-	Job     string      `arg:"" optional:"" help:"Its name or id. The default is every job."`
-	Limit   int         `default:"20" help:"How many to show, up to 200."`
-	JSON    bool        `help:"Print a JSON array."`
-	Gateway clientFlags `embed:""`
+	Job   string `arg:"" optional:"" help:"Its name or id. The default is every job."`
+	Limit int    `default:"20" help:"How many to show, up to 200."`
+	listFlags
 }
 
 func (c *cronRunsCmd) Run() error {
-	return c.Gateway.use(func(r *operator) (err error) {
-		query := cron.RunQuery{Window: cron.Window{Limit: c.Limit}}
-		if query.Ref, err = r.findJob(c.Job); err != nil {
-			return err
-		}
-		var page cron.RunPage
-		switch err := r.ask("cron.runs", query, &page); {
-		case err != nil:
-			return err
-		case c.JSON:
-			return printJSON(page.Entries, true)
-		case len(page.Entries) == 0:
-			log.Print("no run is on record")
-			return nil
-		}
-		var rows [][]cli.Cell
-		for _, record := range page.Entries {
-			text := strings.Join(strings.Fields(cmp.Or(record.Error, record.DeliveryError, record.Summary)), " ")
-			rows = append(rows, []cli.Cell{
-				{Text: localTime(record.RunAtMs)}, {Text: cli.Printable(record.JobName)}, runStatus(record.Status),
-				{Text: fmt.Sprint(time.Duration(record.DurationMs) * time.Millisecond)}, {Text: cli.Printable(jscompat.Truncate(text, 100))},
-			})
-		}
-		return printTable([]string{"STARTED", "JOB", "STATUS", "TOOK", "RESULT"}, rows)
-	})
+	return showList(c.listFlags, c.fetch, "no run is on record", printRuns)
+}
+
+func (c *cronRunsCmd) fetch(r *operator) ([]cron.Record, error) {
+	ref, err := r.findJob(c.Job)
+	if err != nil {
+		return nil, err
+	}
+	var page cron.RunPage
+	err = r.ask("cron.runs", cron.RunQuery{Ref: ref, Window: cron.Window{Limit: c.Limit}}, &page)
+	return page.Entries, err
+}
+
+func printRuns(records []cron.Record) error {
+	var rows [][]cli.Cell
+	for _, record := range records {
+		text := strings.Join(strings.Fields(cmp.Or(record.Error, record.DeliveryError, record.Summary)), " ")
+		rows = append(rows, []cli.Cell{
+			{Text: localTime(record.RunAtMs)}, {Text: cli.Printable(record.JobName)}, runStatus(record.Status),
+			{Text: fmt.Sprint(time.Duration(record.DurationMs) * time.Millisecond)}, {Text: cli.Printable(jscompat.Truncate(text, 100))},
+		})
+	}
+	return printTable([]string{"STARTED", "JOB", "STATUS", "TOOK", "RESULT"}, rows)
 }

@@ -39,34 +39,23 @@ Examples:
     oc-gateway lease destroy 5f0c`
 }
 
-type leaseListCmd struct {
-	JSON    bool        `help:"Print a JSON array."`
-	Gateway clientFlags `embed:""`
-}
+type leaseListCmd struct{ listFlags }
 
 func (c *leaseListCmd) Run() error {
-	return c.Gateway.use(func(r *operator) error {
-		leases, err := r.leases()
-		switch {
-		case err != nil:
-			return err
-		case c.JSON:
-			return printJSON(leases, true)
-		case len(leases) == 0:
-			log.Print("there is no lease")
-			return nil
-		}
-		colors := map[string]cli.Color{"available": cli.Green, "error": cli.Red}
-		var rows [][]cli.Cell
-		for _, l := range leases {
-			w := l.Worker
-			rows = append(rows, []cli.Cell{
-				{Text: l.ID, Color: cli.Dim}, {Text: cli.Printable(w.ProfileID)}, {Text: string(w.State), Color: colors[l.Status]},
-				{Text: fmt.Sprint(time.Duration(w.AgeMs/1000) * time.Second)}, {Text: cli.Printable(w.LeaseID)}, {Text: cli.Printable(w.Error)},
-			})
-		}
-		return printTable([]string{"ID", "PROFILE", "STATE", "AGE", "MACHINE", "PROBLEM"}, rows)
-	})
+	return showList(c.listFlags, (*operator).leases, "there is no lease", printLeases)
+}
+
+func printLeases(leases []lease.Summary) error {
+	colors := map[string]cli.Color{"available": cli.Green, "error": cli.Red}
+	var rows [][]cli.Cell
+	for _, l := range leases {
+		w := l.Worker
+		rows = append(rows, []cli.Cell{
+			{Text: l.ID, Color: cli.Dim}, {Text: cli.Printable(w.ProfileID)}, {Text: string(w.State), Color: colors[l.Status]},
+			{Text: fmt.Sprint(time.Duration(w.AgeMs/1000) * time.Second)}, {Text: cli.Printable(w.LeaseID)}, {Text: cli.Printable(w.Error)},
+		})
+	}
+	return printTable([]string{"ID", "PROFILE", "STATE", "AGE", "MACHINE", "PROBLEM"}, rows)
 }
 
 func (r *operator) leases() ([]lease.Summary, error) {

@@ -63,27 +63,13 @@ func (r *operator) pairings() (list []pairing, err error) {
 	return list, nil
 }
 
-type pairListCmd struct {
-	JSON    bool        `help:"Print a JSON array."`
-	Gateway clientFlags `embed:""`
-}
+type pairListCmd struct{ listFlags }
 
 func (c *pairListCmd) Run() error {
-	r, err := c.Gateway.connect()
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	list, err := r.pairings()
-	switch {
-	case err != nil:
-		return err
-	case c.JSON:
-		return printJSON(list, true)
-	case len(list) == 0:
-		log.Print("no device is paired, and none is waiting")
-		return nil
-	}
+	return showList(c.listFlags, (*operator).pairings, "no device is paired, and none is waiting", printPairings)
+}
+
+func printPairings(list []pairing) error {
 	var rows [][]cli.Cell
 	for _, p := range list {
 		var row []cli.Cell
@@ -92,9 +78,7 @@ func (c *pairListCmd) Run() error {
 		}
 		rows = append(rows, row)
 	}
-	out := cli.Stdout()
-	out.Table([]string{"ID", "STATE", "KIND", "NAME", "DEVICE", "FROM", "GRANTS"}, rows)
-	return out.Flush()
+	return printTable([]string{"ID", "STATE", "KIND", "NAME", "DEVICE", "FROM", "GRANTS"}, rows)
 }
 
 // pairChange is the arguments of a command that acts on one line of the list.

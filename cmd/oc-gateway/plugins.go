@@ -38,9 +38,8 @@ Examples:
 }
 
 type pluginsListCmd struct {
-	ID      string      `arg:"" optional:"" help:"List this plugin's registrations."`
-	JSON    bool        `help:"Print a JSON array."`
-	Gateway clientFlags `embed:""`
+	ID string `arg:"" optional:"" help:"List this plugin's registrations."`
+	listFlags
 }
 
 func (c *pluginsListCmd) Run() error {
@@ -86,10 +85,7 @@ func (c *pluginsListCmd) loadHere() ([]host.Status, error) {
 	return k.Plugins().Status(), err
 }
 
-type pluginsReloadCmd struct {
-	JSON    bool        `help:"Print a JSON array."`
-	Gateway clientFlags `embed:""`
-}
+type pluginsReloadCmd struct{ listFlags }
 
 func (c *pluginsReloadCmd) Run() error {
 	list, err := askPlugins(c.Gateway, "plugins.reload")
