@@ -81,8 +81,8 @@ func printEntries(out *cli.Output, listing mcp.Listing, entries []jsonrpc.Raw) {
 			first, second = cmp.Or(field("uri"), field("uriTemplate")), first
 		}
 		summary, _, _ := strings.Cut(strings.TrimSpace(field("description")), "\n")
-		if runes := []rune(summary); out.Terminal && len(runes) > summaryWidth {
-			summary = string(runes[:summaryWidth-1]) + "…"
+		if out.Terminal {
+			summary = cli.Shorten(summary, summaryWidth)
 		}
 		rows = append(rows, []cli.Cell{{Text: first, Color: cli.Bold}, {Text: second}, {Text: strings.TrimSpace(summary), Color: cli.Dim}})
 	}

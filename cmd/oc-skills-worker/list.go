@@ -102,8 +102,8 @@ func (c *listCmd) Run() error {
 func summary(description string, short bool) string {
 	const width = 60
 	text := strings.Join(strings.Fields(description), " ")
-	if runes := []rune(text); short && len(runes) > width {
-		return string(runes[:width-1]) + "…"
+	if short {
+		return cli.Shorten(text, width)
 	}
 	return text
 }

@@ -107,6 +107,14 @@ func Printable(text string) string {
 	return strconv.Quote(text)
 }
 
+// Shorten cuts text to width characters, the last of which is then an ellipsis.
+func Shorten(text string, width int) string {
+	if runes := []rune(text); len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	}
+	return text
+}
+
 // StdoutClosed returns a channel that is closed once nobody reads the standard output.
 // A program that may stay silent for hours would otherwise outlive its pipeline.
 func StdoutClosed() <-chan struct{} {
