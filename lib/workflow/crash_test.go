@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -19,16 +18,15 @@ import (
 	"ockit/lib/store"
 )
 
-var kills = flag.Int("kills", 30, "how often TestKillsLoseAndRepeatNoInjection kills the gateway")
-
 // A plugin queues injections, and turns consume them, until the gateway is killed.
 func TestKillsLoseAndRepeatNoInjection(t *testing.T) {
+	const kills = 200
 	r := start(t, func(*modeltest.Request) modeltest.Reply { return modeltest.Say("ok") })
 	random := rand.New(rand.NewPCG(9, 4))
 	acknowledged := map[string]bool{} // by text, of all that were offered
 	var keys []string
 	var pace time.Duration
-	for round := range *kills {
+	for round := range kills {
 		if round%3 == 0 { // so that prompts stay short
 			keys = append(keys, fmt.Sprint("s", round))
 		}
@@ -75,7 +73,7 @@ func TestKillsLoseAndRepeatNoInjection(t *testing.T) {
 			sure++
 		}
 	}
-	if t.Logf("%d kills, %d injections acknowledged, %d requests to the model", *kills, sure, len(r.model.Requests())); sure < *kills {
+	if t.Logf("%d kills, %d injections acknowledged, %d requests to the model", kills, sure, len(r.model.Requests())); sure < kills {
 		t.Error("too few injections were acknowledged to prove anything")
 	}
 }
