@@ -44,9 +44,6 @@ type pluginsListCmd struct {
 
 func (c *pluginsListCmd) Run() error {
 	list, err := askPlugins(c.Gateway, "plugins.status")
-	if errors.Is(err, syscall.ECONNREFUSED) && c.Gateway.URL == "" {
-		list, err = c.loadHere()
-	}
 	if err != nil {
 		return err
 	}
@@ -59,12 +56,12 @@ func (c *pluginsListCmd) Run() error {
 }
 
 // loadHere offers plugins what "oc-gateway agent" does without a gateway, since some use it as they register.
-func (c *pluginsListCmd) loadHere() ([]host.Status, error) {
-	cfg, err := config.Load(c.Gateway.Config)
+func loadHere(flags clientFlags, retry bool) ([]host.Status, error) {
+	cfg, err := config.Load(flags.Config)
 	if err != nil {
 		return nil, err
 	}
-	state, err := cli.StateDir(c.Gateway.StateDir)
+	state, err := cli.StateDir(flags.StateDir)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +75,9 @@ func (c *pluginsListCmd) loadHere() ([]host.Status, error) {
 	defer sessions.Close()
 	runner := agent.New(cfg, agent.Options{Kit: k, Sessions: sessions})
 	flow := workflow.New(workflow.Options{Plugins: k.Plugins(), Hooks: k.Hooks(), Sessions: sessions, Runner: runner})
+	if retry {
+		k.Plugins().Retry()
+	}
 	err = k.LoadPlugins()
 	runner.Close(0)
 	flow.Close()
@@ -98,6 +98,9 @@ func (c *pluginsReloadCmd) Run() error {
 func askPlugins(flags clientFlags, method string) ([]host.Status, error) {
 	var list gateway.PluginList
 	err := flags.use(func(r *operator) error { return r.ask(method, struct{}{}, &list) })
+	if errors.Is(err, syscall.ECONNREFUSED) && flags.URL == "" {
+		return loadHere(flags, method == "plugins.reload")
+	}
 	return list.Plugins, err
 }
 

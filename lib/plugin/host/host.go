@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"ockit/lib/config"
 	"ockit/lib/plugin"
 )
 
@@ -43,7 +44,12 @@ type Host struct {
 
 	loading sync.Mutex // held by Load, Start and Close
 	closed  bool
+	cfg     *config.Config // of the last Load
+
 	hung    sync.Map // the forms of plugins that took too long to register
+	retries sync.WaitGroup
+	life    context.Context // ends with Close
+	end     context.CancelFunc
 
 	mu      sync.Mutex // held while a new set is made and announced
 	started bool
@@ -59,6 +65,7 @@ func New(opts Options) *Host {
 		opts.Patience = DefaultPatience
 	}
 	h := &Host{opts: opts, served: map[string]Method{}, reserved: map[string][]string{}, extenders: map[string][]Extender{}}
+	h.life, h.end = context.WithCancel(context.Background())
 	h.now.Store(&set{settings: &plugin.Settings{}})
 	return h
 }
@@ -106,9 +113,6 @@ type Method struct {
 // an export of openclaw/plugin-sdk/SUBPATH. A plugin that hands over a function while it registers is kept running.
 func (h *Host) Serve(name string, m Method) { h.served[name] = m }
 
-// Retry has the next Load run the plugins that hung before. Otherwise each Load would wait for them in vain.
-func (h *Host) Retry() { h.hung.Clear() }
-
 // Start begins what was given to Supervise, now and after each Load. It does not wait.
 func (h *Host) Start() {
 	h.loading.Lock()
@@ -121,6 +125,8 @@ func (h *Host) Start() {
 
 // Close stops every plugin, and waits until its processes are gone.
 func (h *Host) Close() {
+	h.end()
+	defer h.retries.Wait() // after the unlock, since a retry may be waiting for the lock
 	h.loading.Lock()
 	defer h.loading.Unlock()
 	h.closed = true

@@ -229,3 +229,25 @@ func TestPluginThatHangsDelaysOnlyOneLoad(t *testing.T) {
 		t.Errorf("got %q", errs)
 	}
 }
+
+func TestPluginThatHungDelaysNoLaterStart(t *testing.T) {
+	t.Parallel()
+	state, dir := t.TempDir(), hosttest.Folder(t, "probe", "")
+	start := func(patience time.Duration) *host.Host {
+		h := newHost(t, host.Options{StateDir: state, Patience: patience})
+		load(t, h, "", dir)
+		return h
+	}
+	clitest.Write(t, dir, clitest.Files{"fault": "hang"})
+	start(100 * time.Millisecond).Close()
+
+	h := start(time.Hour) // neither Load nor Close may wait for it
+	if h.Close(); !strings.Contains(states(h), "last time") {
+		t.Errorf("got %s", states(h))
+	}
+
+	clitest.Must(t, os.Remove(filepath.Join(dir, "fault")))
+	h = start(time.Hour)
+	eventually(t, "it joins unasked", func() bool { return states(h) == "probe idle" })
+	wantJSON(t, must(t, method(t, h, "probe.echo"), 1), "[1]")
+}

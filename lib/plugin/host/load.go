@@ -53,6 +53,11 @@ func (s *set) member(p *plugin.Plugin) member {
 func (h *Host) Load(cfg *config.Config) error {
 	h.loading.Lock()
 	defer h.loading.Unlock()
+	return h.load(cfg)
+}
+
+// load is Load for a caller that holds loading.
+func (h *Host) load(cfg *config.Config) error {
 	if h.closed {
 		return errors.New("the gateway is stopping")
 	}
@@ -65,6 +70,7 @@ func (h *Host) Load(cfg *config.Config) error {
 			return err
 		}
 	}
+	h.cfg = cfg
 	h.mu.Lock()
 	started := h.started
 	h.started = false // a plugin's new services wait until its old ones have stopped

@@ -88,21 +88,19 @@ func (p *Plugin) PluginConfig() jsonrpc.Raw { return p.setup.PluginConfig }
 // StateDir returns the folder in which plugins keep their files.
 func (p *Plugin) StateDir() string { return p.setup.StateDir }
 
-// register learns what the plugin registers: from the cache, or else from a run that it ends again if it can.
+// register learns what the plugin registers: from the cache, or else from a run.
 func (p *Plugin) register() error {
 	if cached := p.readCache(); cached != nil {
 		p.report.Store(cached)
 		return nil
 	}
-	attempt := p.key + stamp(p.setup.Source)
-	if _, hung := p.host.hung.Load(attempt); hung {
-		return errors.New("it did not register last time, and has not changed: `oc-gateway plugins reload` tries again")
-	}
+	return p.runUnlessHung()
+}
+
+// run has a new process register, and ends it again if it can.
+func (p *Plugin) run() error {
 	pr := p.launch()
 	r, judged, err := p.examine(pr)
-	if errors.Is(err, errNoReport) {
-		p.host.hung.Store(attempt, true)
-	}
 	if err != nil {
 		pr.stop()
 		return p.lastCrash // which is err, without the words for a caller

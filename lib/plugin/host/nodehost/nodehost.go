@@ -68,6 +68,7 @@ type Tool struct {
 // It starts no service, and a plugin that does not load is an error.
 func Open(cfg *config.Config, stateDir string, folders, reserved []string) (*Plugins, error) {
 	h := host.New(host.Options{StateDir: stateDir})
+	h.Retry() // a node does not start without its plugins, so it waits for each
 	p := &Plugins{host: h, stores: keyed.Offer(h, stateDir), changed: make(chan struct{}, 1)}
 	h.Reserve(method, reserved...)
 	if err := p.load(cfg, folders); err != nil {
