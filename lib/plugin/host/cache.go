@@ -49,7 +49,7 @@ func (p *Plugin) readCache() *report {
 	if err != nil || jscompat.Parse(data, &file) != nil || file.Key != p.key || file.Report == nil || !file.Report.current() {
 		return nil
 	}
-	// The folder that it declares may follow --workspace, which is not in the key.
+	// Notes would go astray if it had since declared another folder, for whatever reason.
 	if slices.ContainsFunc(file.Guards, func(r plugin.Registration) bool { return r.Method == DeclaresWorkspace }) {
 		return nil
 	}

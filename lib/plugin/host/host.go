@@ -23,6 +23,8 @@ import (
 // Options is what does not change with the configuration.
 type Options struct {
 	StateDir string
+	// Workspace is the folder that the command line chose. Registrations may follow it, so the cache does too.
+	Workspace string
 	// Mode is api.registrationMode. "" is plugin.Full.
 	Mode plugin.Mode
 	// Patience is how long a plugin may take to register, or to show that it is not stuck. Zero is DefaultPatience.

@@ -206,6 +206,17 @@ func TestCacheOfAPoorerHostIsNotUsed(t *testing.T) {
 	}
 }
 
+func TestCacheOfAnotherWorkspaceIsNotUsed(t *testing.T) {
+	t.Parallel()
+	state, dir := t.TempDir(), hosttest.Folder(t, "probe", "")
+	for _, workspace := range []string{"/a", "/a", "/b"} {
+		load(t, newHost(t, host.Options{StateDir: state, Workspace: workspace}), "", dir)
+	}
+	if n := notes(dir, "starts"); n != 2 {
+		t.Errorf("%d starts, want 2", n)
+	}
+}
+
 func TestDamagedCacheIsReplaced(t *testing.T) {
 	t.Parallel()
 	state, dir := t.TempDir(), hosttest.Folder(t, "probe", "")

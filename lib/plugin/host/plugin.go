@@ -74,7 +74,7 @@ func (h *Host) newPlugin(cfg *config.Config, settings *plugin.Settings, found *p
 		Source: found.Entry, RootDir: p.Root, Mode: string(h.opts.Mode), Config: visible(cfg, found), PluginConfig: own,
 		StateDir: h.dir("data"), HostVersion: sdk.Embedded().Version(),
 	}
-	p.key = jscompat.Hash(fmt.Append(jsonrpc.Encode(p.setup), bridgeDigest(), cfg.Vars()))
+	p.key = jscompat.Hash(fmt.Append(jsonrpc.Encode(p.setup), bridgeDigest(), cfg.Vars(), h.opts.Workspace))
 	p.life, p.end = context.WithCancelCause(context.Background())
 	return p, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"ockit/lib/config"
@@ -39,7 +40,8 @@ func (k *Kit) LoadPlugins() error {
 }
 
 func (k *Kit) openPlugins() {
-	h := host.New(host.Options{StateDir: k.opts.StateDir})
+	chosen, _ := filepath.Abs(k.opts.Workspace) // it fails only without a current folder
+	h := host.New(host.Options{StateDir: k.opts.StateDir, Workspace: chosen})
 	k.plugins.host, k.plugins.stores = h, keyed.Offer(h, k.opts.StateDir)
 	k.plugins.events.Offer(h)
 	memory.Offer(h, coreMemory{k})
