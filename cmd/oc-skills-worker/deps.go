@@ -61,13 +61,13 @@ func (c *depsCmd) Run() error {
 }
 
 // choose returns the recipes to run, which are none if the skill lacks no program.
-func (c *depsCmd) choose(entry *catalog.Entry, cfg *config.Config) ([]deps.Option, error) {
+func (c *depsCmd) choose(entry *catalog.Entry, cfg *config.Config) ([]catalog.Option, error) {
 	options := deps.Options(cmp.Or(entry.Metadata, new(catalog.Metadata)).Install)
 	if c.ID != "" {
 		var ids []string
 		for _, option := range options {
 			if ids = append(ids, option.ID); option.ID == c.ID {
-				return []deps.Option{option}, nil
+				return []catalog.Option{option}, nil
 			}
 		}
 		return nil, fmt.Errorf("skill %q has no recipe %q for this system, only %q", entry.Skill.Name, c.ID, ids)
@@ -77,7 +77,7 @@ func (c *depsCmd) choose(entry *catalog.Entry, cfg *config.Config) ([]deps.Optio
 	case len(missing) > 0 && len(options) == 0:
 		return nil, fmt.Errorf("skill %q needs %q, but has no recipe for this system", entry.Skill.Name, missing)
 	case len(missing) == 0:
-		options = slices.DeleteFunc(options, func(o deps.Option) bool { return o.Done(entry) })
+		options = slices.DeleteFunc(options, func(o catalog.Option) bool { return deps.Done(o, entry) })
 	}
 	if len(options) == 0 {
 		log.Printf("skill %q has every program that it needs", entry.Skill.Name)
@@ -85,7 +85,7 @@ func (c *depsCmd) choose(entry *catalog.Entry, cfg *config.Config) ([]deps.Optio
 	return deps.Preferred(options, *cmp.Or(cfg.Skills.Install.PreferBrew, new(true))), nil
 }
 
-func (c *depsCmd) install(entry *catalog.Entry, cfg *config.Config, option deps.Option) error {
+func (c *depsCmd) install(entry *catalog.Entry, cfg *config.Config, option catalog.Option) error {
 	req := deps.Request{SkillKey: entry.Key(), Spec: option.Recipe, TimeoutMs: new(float64(c.Timeout.Milliseconds()))}
 	req.Preferences.NodeManager = cmp.Or(strings.ToLower(strings.TrimSpace(cfg.Skills.Install.NodeManager)), "npm")
 	steps, err := req.Describe()

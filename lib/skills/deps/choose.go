@@ -1,47 +1,21 @@
 package deps
 
 import (
-	"cmp"
-	"fmt"
 	"runtime"
 	"slices"
 	"strings"
 
-	"ockit/lib/jscompat"
 	"ockit/lib/skills/catalog"
 )
 
-// Option is a recipe and the ID that OpenClaw knows it by.
-type Option struct {
-	ID     string
-	Recipe catalog.Recipe
+// Options is [catalog.Options] for this machine.
+func Options(recipes []catalog.Recipe) []catalog.Option {
+	return catalog.Options(recipes, runtime.GOOS)
 }
 
-// Options returns the recipes that suit this operating system.
-func Options(recipes []catalog.Recipe) (options []Option) {
-	for i, recipe := range recipes {
-		if len(recipe.OS) == 0 || slices.Contains(recipe.OS, runtime.GOOS) {
-			id := cmp.Or(jscompat.Trim(recipe.ID), fmt.Sprintf("%s-%d", recipe.Kind, i))
-			options = append(options, Option{id, recipe})
-		}
-	}
-	return options
-}
-
-// Preferred returns the options that OpenClaw would offer: the best one, or all if all are downloads.
-func Preferred(options []Option, preferBrew bool) []Option {
-	if !slices.ContainsFunc(options, func(o Option) bool { return o.Recipe.Kind != "download" }) {
-		return options
-	}
-	order := []string{"uv", "node", "brew", "go", "download"}
-	if !OnPath("brew") {
-		order = []string{"uv", "node", "go", "download", "brew"}
-	} else if preferBrew {
-		order = []string{"brew", "uv", "node", "go", "download"}
-	}
-	return []Option{slices.MinFunc(options, func(a, b Option) int {
-		return cmp.Compare(slices.Index(order, a.Recipe.Kind), slices.Index(order, b.Recipe.Kind))
-	})}
+// Preferred is [catalog.Preferred] for this machine.
+func Preferred(options []catalog.Option, preferBrew bool) []catalog.Option {
+	return catalog.Preferred(options, OnPath("brew"), preferBrew)
 }
 
 // MissingBins returns the programs that the skill requires and PATH lacks.
@@ -56,7 +30,7 @@ func MissingBins(entry *catalog.Entry) []string {
 
 // Done reports whether the option has nothing to add for a skill that lacks no required program.
 // Nothing shows whether one that names no program, such as the download of a model, has run.
-func (o Option) Done(entry *catalog.Entry) bool {
+func Done(o catalog.Option, entry *catalog.Entry) bool {
 	if requires := entry.Requires(); len(requires.Bins)+len(requires.AnyBins) > 0 {
 		return o.Recipe.Kind != "download" || len(o.Recipe.Bins) > 0
 	}

@@ -80,7 +80,7 @@ func (s *Set) runRecipe(ctx context.Context, p InstallParams, gate policy.Gate, 
 		return result, err
 	}
 	options := snapshot.options(k)
-	i := slices.IndexFunc(options, func(o option) bool { return o.ID == p.InstallID })
+	i := slices.IndexFunc(options, func(o catalog.Option) bool { return o.ID == p.InstallID })
 	if i < 0 {
 		return result, workspace.Refuse("skill %q has no installer %q for %s", k.Skill.Name, p.InstallID, snapshot.Runtime.Platform)
 	}

@@ -108,7 +108,7 @@ func (s *Snapshot) status(k Skill) SkillStatus {
 		status.ConfigChecks = append(status.ConfigChecks, ConfigCheck{path, !slices.Contains(missing.Config, path)})
 	}
 	if !status.PlatformIncompatible {
-		for _, o := range s.preferred(s.options(k)) {
+		for _, o := range s.preferred(k) {
 			status.Install = append(status.Install, Installer{o.ID, o.Recipe.Kind, s.label(o.Recipe), o.Recipe.Bins})
 		}
 	}
