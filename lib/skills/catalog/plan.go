@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -139,12 +138,8 @@ func bundledDir() string {
 	if dir := strings.TrimSpace(os.Getenv("OPENCLAW_BUNDLED_SKILLS_DIR")); dir != "" {
 		return dir
 	}
-	program, err := exec.LookPath("openclaw")
-	if err == nil {
-		program, err = safefs.RealPath(program)
+	if dir := config.PackageDir(); dir != "" {
+		return filepath.Join(dir, "skills")
 	}
-	if err != nil || filepath.Base(program) != "openclaw.mjs" {
-		return ""
-	}
-	return filepath.Join(filepath.Dir(program), "skills")
+	return ""
 }
