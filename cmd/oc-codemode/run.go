@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/goccy/go-json/jsontext"
@@ -146,25 +145,15 @@ func printValue(out *cli.Output, value jsonrpc.Raw, raw bool) {
 		text = jsonrpc.Text(value)
 	}
 	if out.Terminal {
-		text = harmless(text)
+		text = cli.Harmless(text)
 	}
 	fmt.Fprintln(out, text)
-}
-
-// harmless keeps a cell from driving the terminal.
-func harmless(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return utf8.RuneError
-		}
-		return r
-	}, text)
 }
 
 // report prints the end of a run.
 func (c *runCmd) report(out *cli.Output, result host.Result) error {
 	for _, warning := range result.Warnings {
-		log.Print(harmless(warning))
+		log.Print(cli.Harmless(warning))
 	}
 	if c.JSON {
 		line, err := jscompat.Stringify(result)
@@ -185,7 +174,7 @@ func (c *runCmd) report(out *cli.Output, result host.Result) error {
 	if c.File != "" && c.File != "-" {
 		message = strings.ReplaceAll(message, codemode.UserFile, c.File)
 	}
-	err := fmt.Errorf("%s: %s", result.Failure.Code, harmless(strings.TrimSpace(message)))
+	err := fmt.Errorf("%s: %s", result.Failure.Code, cli.Harmless(strings.TrimSpace(message)))
 	if flag := remedy(result.Failure); flag != "" {
 		return cli.Hint(err, "see %s", flag)
 	}

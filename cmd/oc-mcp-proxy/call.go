@@ -10,7 +10,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode"
 
 	"ockit/lib/cli"
 	"ockit/lib/jsonrpc"
@@ -182,10 +181,5 @@ func printLine(out *cli.Output, text string) {
 
 // printable keeps a server's text from driving the terminal.
 func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	return cli.Harmless(strings.ReplaceAll(text, "\r\n", "\n"))
 }

@@ -107,6 +107,16 @@ func Printable(text string) string {
 	return strconv.Quote(text)
 }
 
+// Harmless is [Printable] for running text: it keeps lines and tabs, and replaces any other control character.
+func Harmless(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
 // Shorten cuts text to width characters, the last of which is then an ellipsis.
 func Shorten(text string, width int) string {
 	if runes := []rune(text); len(runes) > width {
