@@ -2,7 +2,6 @@ package cron_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,7 +19,6 @@ import (
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/goplugin"
 	"ockit/lib/plugin/host/hosttest"
-	"ockit/lib/store"
 )
 
 func TestMain(m *testing.M) {
@@ -28,7 +26,7 @@ func TestMain(m *testing.M) {
 	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker")
 }
 
-var field = gatewaytest.Field
+var field, with = gatewaytest.Field, gatewaytest.With
 
 const (
 	hourly = `{"kind":"every","everyMs":3600000}`
@@ -55,10 +53,6 @@ func in(d time.Duration) string { return string(jsonrpc.Encode(cron.Once(time.No
 // turn returns the params of cron.add for a job whose name is its message.
 func turn(message, schedule string) string {
 	return fmt.Sprintf(`{"name":%q,"schedule":%s,"payload":{"kind":"agentTurn","message":%[1]q}}`, message, schedule)
-}
-
-func with(object, value string, path ...string) string {
-	return string(jsonrpc.Set(jsonrpc.Raw(object), jsonrpc.Raw(value), path...))
 }
 
 func ref(job string) string { return `{"id":"` + field(job, "id") + `"}` }
@@ -304,13 +298,5 @@ func TestCommandLine(t *testing.T) {
 
 func TestNewerStoreIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
-	g := gatewaytest.New(t, nil)
-	db, err := store.Open(context.Background(), g.Root+dbFile, slices.Repeat(store.Schema{"SELECT 1"}, 99))
-	clitest.Must(t, err)
-	clitest.Must(t, db.Close())
-	before, _ := os.ReadFile(g.Root + dbFile)
-	status, output := g.Run("serve", "--workspace", "ws", "--port", "0")
-	if after, _ := os.ReadFile(g.Root + dbFile); status != 1 || !strings.Contains(output, "newer ockit") || !bytes.Equal(before, after) {
-		t.Errorf("%d %s", status, output)
-	}
+	gatewaytest.RefusesNewerStore(t, dbFile)
 }

@@ -1,13 +1,10 @@
 package lease_test
 
 import (
-	"bytes"
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +18,6 @@ import (
 	"ockit/lib/lease"
 	"ockit/lib/plugin/goplugin"
 	"ockit/lib/plugin/host/hosttest"
-	"ockit/lib/store"
 )
 
 func TestMain(m *testing.M) {
@@ -29,7 +25,7 @@ func TestMain(m *testing.M) {
 	clitest.Main(m, "oc-gateway", "oc-memory-worker", "oc-skills-worker")
 }
 
-var field = gatewaytest.Field
+var field, with = gatewaytest.Field, gatewaytest.With
 
 const dbFile = "/state/ockit/leases.db"
 
@@ -69,10 +65,6 @@ func request(profile, key string) string {
 }
 
 func ref(l string) string { return `{"environmentId":"` + field(l, "id") + `"}` }
-
-func with(object, value string, path ...string) string {
-	return string(jsonrpc.Set(jsonrpc.Raw(object), jsonrpc.Raw(value), path...))
-}
 
 // expect calls a method, and checks the state and the error of the lease that it returns.
 func (s *site) expect(method, params, state, problem string) string {
@@ -271,15 +263,7 @@ func TestSSHGetsThePinnedKeyAndTheProvidersIdentity(t *testing.T) {
 
 func TestNewerStoreIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
-	g := gatewaytest.New(t, nil)
-	db, err := store.Open(context.Background(), g.Root+dbFile, slices.Repeat(store.Schema{"SELECT 1"}, 99))
-	clitest.Must(t, err)
-	clitest.Must(t, db.Close())
-	before, _ := os.ReadFile(g.Root + dbFile)
-	status, output := g.Run("serve", "--workspace", "ws", "--port", "0")
-	if after, _ := os.ReadFile(g.Root + dbFile); status != 1 || !strings.Contains(output, "newer ockit") || !bytes.Equal(before, after) {
-		t.Errorf("%d %s", status, output)
-	}
+	gatewaytest.RefusesNewerStore(t, dbFile)
 }
 
 // A client makes leases, and destroys all but each twentieth. After a kill it repeats what was not acknowledged.

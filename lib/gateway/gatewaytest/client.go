@@ -123,3 +123,8 @@ func Field(text string, path ...string) string {
 	}
 	return string(value)
 }
+
+// With returns a JSON object that has value at a path.
+func With(object, value string, path ...string) string {
+	return string(jsonrpc.Set(jsonrpc.Raw(object), jsonrpc.Raw(value), path...))
+}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"ockit/lib/clitest"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/plugin/host"
 	"ockit/lib/plugin/host/hosttest"
@@ -39,7 +40,7 @@ func TestCancel(t *testing.T) {
 	defer cancel()
 	_, err := method(t, h, "probe.wait").Call(ctx)
 	wantError(t, err, "deadline")
-	eventually(t, "the plugin hears of it", func() bool { return notes(dir, "cancelled") == 1 })
+	clitest.Eventually(t, "the plugin hears of it", func() bool { return notes(dir, "cancelled") == 1 })
 }
 
 func TestCallbacksAndReturnedFunctions(t *testing.T) {

@@ -117,11 +117,11 @@ func TestCrashAndBackoff(t *testing.T) {
 	}
 	_, err = method(t, h, "probe.shout").Call(t.Context())
 	wantError(t, err, "a line of more than 32 MiB")
-	eventually(t, "it has to wait", func() bool {
+	clitest.Eventually(t, "it has to wait", func() bool {
 		_, _ = method(t, h, "probe.exit").Call(t.Context())
 		return h.Status()[0].State == host.Restarting
 	})
-	eventually(t, "it is back", func() bool {
+	clitest.Eventually(t, "it is back", func() bool {
 		_, err := method(t, h, "probe.pid").Call(t.Context())
 		return err == nil
 	})
@@ -140,7 +140,7 @@ func TestStuckProcessIsReplaced(t *testing.T) {
 	defer cancel()
 	_, err := method(t, h, "probe.echo").Call(ctx, strings.Repeat("more than a pipe holds", 100_000))
 	wantError(t, err, "deadline")
-	eventually(t, "it is ended", func() bool {
+	clitest.Eventually(t, "it is ended", func() bool {
 		return strings.Contains(states(h), "answered nothing") && h.Status()[0].State == host.Idle
 	})
 	if pid(t, h, "probe.pid") == first {
@@ -154,7 +154,7 @@ func TestServiceOutlivesACrash(t *testing.T) {
 	load(t, h, probeWith(`{"service": true}`), dir)
 	h.Start()
 	clitest.Must(t, syscall.Kill(pid(t, h, "probe.pid"), syscall.SIGKILL))
-	eventually(t, "it starts again unasked", func() bool { return notes(dir, "service starts") == 2 })
+	clitest.Eventually(t, "it starts again unasked", func() bool { return notes(dir, "service starts") == 2 })
 	last, child := pid(t, h, "probe.pid"), pid(t, h, "probe.spawn")
 	if h.Close(); !gone(last) || !gone(child) || notes(dir, "service stops") != 1 {
 		t.Errorf("gone: %v and %v, after %d stops", gone(last), gone(child), notes(dir, "service stops"))
@@ -259,6 +259,6 @@ func TestPluginThatHungDelaysNoLaterStart(t *testing.T) {
 
 	clitest.Must(t, os.Remove(filepath.Join(dir, "fault")))
 	h = start(time.Hour)
-	eventually(t, "it joins unasked", func() bool { return states(h) == "probe idle" })
+	clitest.Eventually(t, "it joins unasked", func() bool { return states(h) == "probe idle" })
 	wantJSON(t, must(t, method(t, h, "probe.echo"), 1), "[1]")
 }

@@ -142,15 +142,7 @@ func (s *site) soon(tool, args, wish string) {
 	clitest.Eventually(s.T, tool+" answers "+wish, func() bool { return meets(s.call(tool, args), wish) })
 }
 
-// has fails unless text holds each of the wishes, and none of those that start with "!".
-func has(t testing.TB, text string, wishes ...string) {
-	t.Helper()
-	for _, wish := range wishes {
-		if !meets(text, wish) {
-			t.Errorf("want %q of %.3000s", wish, text)
-		}
-	}
-}
+var has = clitest.Has
 
 func meets(text, wish string) bool {
 	part, negated := strings.CutPrefix(wish, "!")

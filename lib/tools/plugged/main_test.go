@@ -136,11 +136,6 @@ func start(t *testing.T, settings string, folders ...string) *gatewaytest.Gatewa
 func has(results ...any) func(t *testing.T, parts ...string) {
 	return func(t *testing.T, parts ...string) {
 		t.Helper()
-		got := fmt.Sprintln(results...)
-		for _, part := range parts {
-			if wanted, absent := strings.CutPrefix(part, "!"); strings.Contains(got, wanted) == absent {
-				t.Errorf("want %q in: %s", part, got)
-			}
-		}
+		clitest.Has(t, fmt.Sprintln(results...), parts...)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"ockit/lib/agent/backend"
+	"ockit/lib/clitest"
 	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
 	"ockit/lib/mcp/remote"
@@ -103,12 +104,7 @@ func (h *Host) Approve(_ context.Context, title, _ string) bool {
 // Has checks that a value, as text, has each part, and lacks each that begins with "!".
 func Has(t testing.TB, value any, parts ...string) {
 	t.Helper()
-	text := fmt.Sprintf("%s", value)
-	for _, part := range parts {
-		if part, absent := strings.CutPrefix(part, "!"); strings.Contains(text, part) == absent {
-			t.Errorf("%q present: %v, in %.3000s", part, absent, text)
-		}
-	}
+	clitest.Has(t, fmt.Sprintf("%s", value), parts...)
 }
 
 // CallEcho calls the tool "echo" of a bridge, as a program would, and returns the text of the result or of the error.
