@@ -15,6 +15,7 @@ import (
 	"ockit/lib/recall"
 	"ockit/lib/recall/embed"
 	"ockit/lib/store"
+	"ockit/lib/tools/kit"
 	"ockit/lib/workspace"
 	"ockit/lib/workspace/notes"
 	"ockit/lib/workspace/remote"
@@ -23,7 +24,7 @@ import (
 type searchCmd struct {
 	Query []string `arg:"" help:"Some words, or a question."`
 
-	Workspace  string   `placeholder:"DIR" help:"The workspace. The default is the current folder."`
+	Workspace  string   `placeholder:"DIR" help:"The workspace. The default is the configured one, or else the current folder."`
 	MaxResults int      `short:"n" placeholder:"N" help:"Print at most this many passages. The default is 6."`
 	MinScore   *float64 `placeholder:"SCORE" help:"Leave out passages that score less, from 0 to 1. The default is 0.35."`
 	JSON       bool     `help:"Print the result of the tool memory_search."`
@@ -107,13 +108,14 @@ func (c *searchCmd) folder(cfg *config.Config) (string, error) {
 	if c.Workspace != "" {
 		return workspace.Find(c.Workspace)
 	}
+	id := cfg.Agent(c.Agent).ID
 	declared, err := remote.Configure(cfg, nil)
 	if err != nil {
 		return "", err
-	} else if w := declared.Workspaces[cfg.Agent(c.Agent).ID]; w != nil {
+	} else if w := declared.Workspaces[id]; w != nil {
 		return "", cli.Hint(w.Ready(), "call its tool memory_search, or pass a --workspace on this machine")
 	}
-	return workspace.Find(".")
+	return kit.Options{}.Folder(cfg, id)
 }
 
 // searchWithPlugins loads plugins only if one of them may have the configured embedding provider.

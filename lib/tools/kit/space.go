@@ -126,7 +126,7 @@ func (b *assembler) openSpace(id string) (_ *space, err error) {
 }
 
 func (b *assembler) openLocal(id string, sources settings.Sources) (workspace.Access, *notes.Client, error) {
-	dir, err := b.folderOf(id)
+	dir, err := b.opts.Folder(b.cfg, id)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -144,20 +144,20 @@ func (b *assembler) openLocal(id string, sources settings.Sources) (workspace.Ac
 	return workspace.LocalAccess{Local: local, StateDir: b.opts.StateDir}, client, err
 }
 
-// folderOf returns the real path of a local workspace. That of the default agent must exist,
+// Folder returns the real path of an agent's local workspace. That of the default agent must exist,
 // since a mistyped one would pass for an empty one.
-func (b *assembler) folderOf(id string) (string, error) {
+func (o Options) Folder(cfg *config.Config, id string) (string, error) {
 	layers, err := settings.LayersOf[struct {
 		Workspace string `json:"workspace"`
-	}](b.cfg, id)
+	}](cfg, id)
 	if err != nil {
 		return "", err
 	}
 	own, shared := strings.TrimSpace(layers.Agent.Workspace), strings.TrimSpace(layers.Defaults.Workspace)
 	switch {
-	case id == b.cfg.Agent(b.opts.WorkspaceOf).ID && b.opts.Workspace != "":
-		return workspace.Find(b.opts.Workspace)
-	case id == b.cfg.Agent("").ID:
+	case id == cfg.Agent(o.WorkspaceOf).ID && o.Workspace != "":
+		return workspace.Find(o.Workspace)
+	case id == cfg.Agent("").ID:
 		return workspace.Find(config.UserPath(cmp.Or(own, shared, ".")))
 	case own == "" && shared != "":
 		own = filepath.Join(shared, id)
