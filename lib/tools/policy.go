@@ -1,12 +1,14 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"ockit/lib/config"
+	"ockit/lib/jsonrpc"
 	"ockit/lib/mcp"
 	"ockit/lib/memory/settings"
 )
@@ -47,6 +49,9 @@ func PolicyOf(cfg *config.Config, agentID string) (Policy, error) {
 	if cmp.Or(layers.Agent.Sandbox.Mode, layers.Defaults.Sandbox.Mode) == "all" {
 		return nil, fmt.Errorf(`%s: sandbox.mode is "all" for agent %s, and ockit has no such sandbox: limit it with tools.allow`, cfg.Path, cfg.Agent(agentID).ID)
 	}
+	if err := checkLists(cfg, agentID); err != nil {
+		return nil, err
+	}
 	global, own := layers.Top.Tools, layers.Agent.Tools
 	also := own.AlsoAllow
 	if also == nil {
@@ -69,6 +74,22 @@ func PolicyOf(cfg *config.Config, agentID string) (Policy, error) {
 		newLayer(global.Allow, global.AlsoAllow, global.Deny),
 		newLayer(own.Allow, own.AlsoAllow, own.Deny),
 	}, nil
+}
+
+// checkLists refuses a list under "tools" that is no part of a policy. OpenClaw has no others there, and a
+// misspelt one would allow what it was meant to deny.
+func checkLists(cfg *config.Config, agentID string) error {
+	layers, err := settings.LayersOf[struct {
+		Tools map[string]jsonrpc.Raw `json:"tools"`
+	}](cfg, agentID)
+	for _, keys := range []map[string]jsonrpc.Raw{layers.Top.Tools, layers.Agent.Tools} {
+		for key, value := range keys {
+			if bytes.HasPrefix(value, []byte("[")) && !slices.Contains([]string{"allow", "alsoAllow", "deny"}, key) {
+				return fmt.Errorf("%s: tools has the unknown key %q: its lists are allow, alsoAllow and deny", cfg.Path, key)
+			}
+		}
+	}
+	return err
 }
 
 func newLayer(allow, also, deny []string) layer {

@@ -83,11 +83,13 @@ func TestADeniedToolDoesNotExistAtAnyDoor(t *testing.T) {
 func TestBadSettingsStopTheStart(t *testing.T) {
 	t.Parallel()
 	for keys, want := range map[string]string{
-		`tools: {profile: "codng"}`:                    `"codng"`,
-		`tools: {deny: "exec"}`:                        "tools.deny must be",
-		`agents: {defaults: {sandbox: {mode: "all"}}}`: "sandbox.mode",
-		`agents: {defaults: {workspace: "$ROOT/no"}}`:  "find the workspace",
-		`plugins: {entries: {"file-transfer": {config: {workspaces: {main: {nodeId: "n"}}}}}}`:                   "remoteRoot",
+		`tools: {profile: "codng"}`:                                                            `"codng"`,
+		`tools: {denny: ["exec"]}`:                                                             `unknown key "denny"`,
+		`agents: {entries: {main: {tools: {allowed: ["wait"]}}}}`:                              `unknown key "allowed"`,
+		`tools: {deny: "exec"}`:                                                                "tools.deny must be",
+		`agents: {defaults: {sandbox: {mode: "all"}}}`:                                         "sandbox.mode",
+		`agents: {defaults: {workspace: "$ROOT/no"}}`:                                          "find the workspace",
+		`plugins: {entries: {"file-transfer": {config: {workspaces: {main: {nodeId: "n"}}}}}}`: "remoteRoot",
 		`plugins: {entries: {"file-transfer": {config: {workspaces: {mian: {nodeId: "n", remoteRoot: "/w"}}}}}}`: `"mian"`,
 	} {
 		status, output := gatewaytest.New(t, clitest.Files{"openclaw.json": "{" + keys + "}"}).Run("mcp")
