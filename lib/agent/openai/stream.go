@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log"
 	"slices"
 	"strings"
 
@@ -110,8 +111,11 @@ func (d *draft) callOf(part callDelta) *draftCall {
 }
 
 func (d *draft) message() (session.Message, error) {
-	if d.text.Len()+len(d.calls) == 0 && (d.finishReason == "length" || d.finishReason == "content_filter") {
-		return session.Message{}, fmt.Errorf("the model stopped without an answer, for the reason %q", d.finishReason)
+	if d.finishReason == "length" || d.finishReason == "content_filter" {
+		if d.text.Len()+len(d.calls) == 0 {
+			return session.Message{}, fmt.Errorf("the model stopped without an answer, for the reason %q", d.finishReason)
+		}
+		log.Printf("the model's answer is cut short, for the reason %q", d.finishReason)
 	}
 	m := session.NewMessage(session.Assistant, d.text.String())
 	if m.Usage = d.usage; d.reasoning.Len() > 0 && len(d.calls) > 0 {
