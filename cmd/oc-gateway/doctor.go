@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"ockit/lib/cli"
 	"ockit/lib/config"
 	"ockit/lib/gateway"
+	"ockit/lib/plugin/host"
 	"ockit/lib/tools/kit"
 	"ockit/lib/workspace"
 )
@@ -21,8 +26,8 @@ type doctorCmd struct {
 }
 
 func (*doctorCmd) Help() string {
-	return `Checks the configuration, the other programs of the kit and the running gateway, and lists the keys that
-have no effect. It changes nothing, and exits 1 if a check fails.
+	return `Checks the configuration, the state folder, the other programs of the kit, and the running gateway with its plugins.
+It lists the keys that have no effect. It changes nothing, and exits 1 if a check fails.
 
 Examples:
 
@@ -44,12 +49,12 @@ func found(check, detail string, err error) finding {
 }
 
 func (c *doctorCmd) Run() (err error) {
-	findings := c.checkConfig()
+	findings := append(c.checkConfig(), c.checkState())
 	for _, name := range []string{"oc-memory-worker", "oc-skills-worker", "oc-mcp-proxy", "oc-codemode"} {
 		path, err := workspace.Sibling(name)
 		findings = append(findings, found(name, path, err))
 	}
-	findings = append(findings, c.checkGateway())
+	findings = append(findings, c.checkGateway()...)
 	if c.JSON {
 		err = printJSON(findings, true)
 	} else {
@@ -89,16 +94,52 @@ func (c *doctorCmd) checkKit(cfg *config.Config) error {
 	return k.Close()
 }
 
-func (c *doctorCmd) checkGateway() finding {
+// checkState asks whether the state folder can be written, or else made.
+func (c *doctorCmd) checkState() finding {
+	state, err := cli.StateDir(c.Gateway.StateDir)
+	if err != nil {
+		return found("state folder", "", err)
+	}
+	dir := state
+	for {
+		err = unix.Access(dir+"/.", unix.W_OK)
+		if err == nil {
+			return found("state folder", state, nil)
+		} else if !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+			return found("state folder", "", fmt.Errorf("cannot write %s: %w", state, err))
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+func (c *doctorCmd) checkGateway() []finding {
 	r, err := c.Gateway.connect()
 	if errors.Is(err, syscall.ECONNREFUSED) && c.Gateway.URL == "" {
-		return finding{"note", "gateway", "not running"}
+		return []finding{{"note", "gateway", "not running"}}
 	} else if err != nil {
-		return found("gateway", "", err)
+		return []finding{found("gateway", "", err)}
 	}
 	defer r.Close()
+	return append([]finding{checkNodes(r)}, checkPlugins(r)...)
+}
+
+// checkPlugins returns those that the gateway has failed to load.
+func checkPlugins(r *operator) (findings []finding) {
+	var list gateway.PluginList
+	if r.ask("plugins.status", struct{}{}, &list) != nil {
+		return nil // OpenClaw's Gateway lacks the method, and checkNodes reports a broken connection
+	}
+	for _, s := range list.Plugins {
+		if s.State == host.Failed {
+			findings = append(findings, finding{"fail", "plugin " + s.ID, s.Error})
+		}
+	}
+	return findings
+}
+
+func checkNodes(r *operator) finding {
 	var list gateway.NodeList
-	err = r.ask("node.list", struct{}{}, &list)
+	err := r.ask("node.list", struct{}{}, &list)
 	connected := 0
 	for _, n := range list.Nodes {
 		if n.Connected {

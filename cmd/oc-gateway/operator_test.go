@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"ockit/lib/clitest"
@@ -86,4 +87,24 @@ func TestDoctorCommand(t *testing.T) {
 		t.Errorf("doctor left %v", files)
 	}
 	operates(t, g, 1, []string{"doctor", "--workspace", "typo"}, "fail", "typo")
+	operates(t, g, 1, []string{"doctor", "--state-dir", g.Root + "/openclaw.json/state"}, "fail\tstate folder", "not a directory")
+
+	g = gatewaytest.Start(t, clitest.Files{"openclaw.json": `{plugins: {load: {paths: ["$ROOT/typo"]}}}`})
+	operates(t, g, 1, []string{"doctor"}, "fail\tplugin typo")
+}
+
+func TestStartThatWaitsForAPluginSaysSoAndCanBeStopped(t *testing.T) {
+	t.Parallel()
+	g := gatewaytest.New(t, clitest.Files{
+		"openclaw.json":              `{plugins: {load: {paths: ["$ROOT/stuck"]}}}`,
+		"stuck/openclaw.plugin.json": `{"id": "stuck", "ockit": {"command": ["sleep", "600"]}, "configSchema": {}}`,
+	})
+	cmd := g.Command("serve", "--port", "0")
+	serve := clitest.Start(t, cmd)
+	clitest.Eventually(t, "it names the plugin", func() bool { return strings.Contains(serve.Stderr(), "plugin stuck: waiting up to 30s") })
+	clitest.Must(t, cmd.Process.Signal(syscall.SIGTERM))
+	if status := serve.Wait(); status != 0 {
+		t.Errorf("it ended with %v", status)
+	}
+	clitest.Has(t, serve.Stderr(), "!did not register", "!listening")
 }

@@ -14,6 +14,7 @@ import (
 	"ockit/lib/cli"
 	"ockit/lib/gateway"
 	"ockit/lib/interrupt"
+	"ockit/lib/plugin/host"
 )
 
 type serveCmd struct {
@@ -49,6 +50,8 @@ func (c *serveCmd) Run() error {
 		Bind: c.Bind, Port: c.Port, TLSCert: c.TLSCert, TLSKey: c.TLSKey,
 	})
 	switch {
+	case errors.Is(err, host.ErrInterrupted):
+		return nil // like any other stop
 	case errors.Is(err, auth.ErrServing):
 		return cli.Hint(err, "stop it, or give this one its own --state-dir and --port")
 	case errors.Is(err, syscall.EADDRINUSE):

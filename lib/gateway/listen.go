@@ -9,6 +9,7 @@ import (
 	"net/netip"
 
 	"ockit/lib/config"
+	"ockit/lib/cron"
 	"ockit/lib/jscompat"
 	"ockit/lib/plugin/host"
 )
@@ -76,7 +77,7 @@ func (o Options) tlsConfig(s *Settings) (secure *tls.Config, err error) {
 	return secure, nil
 }
 
-// Check reports what in the keys "gateway" and "discovery" of cfg would stop a start that has no options.
+// Check reports what in the keys "gateway", "discovery", "cron" and "heartbeat" of cfg would stop a start that has no options.
 func Check(cfg *config.Config) error {
 	s, err := SettingsOf(cfg)
 	if err != nil {
@@ -84,5 +85,6 @@ func Check(cfg *config.Config) error {
 	}
 	_, badAddress := listenAddress(s.Bind, s.CustomBindHost, s.Port)
 	_, badTLS := Options{}.tlsConfig(s)
-	return cmp.Or(badAddress, badTLS, host.CheckDiscovery(cfg))
+	_, badCron := cron.SettingsOf(cfg)
+	return cmp.Or(badAddress, badTLS, badCron, host.CheckDiscovery(cfg))
 }

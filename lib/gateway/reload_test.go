@@ -64,18 +64,19 @@ func TestNewTokenEndsWhatTheOldOneOpened(t *testing.T) {
 func TestBadStarts(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		`{gateway: `:                                           "openclaw.json",
-		`{gateway: {auth: {token: ""}}}`:                       "gateway.auth.token is empty",
-		`{gateway: {auth: {token: {source: "exec"}}}}`:         `only to the source "env"`,
-		`{gateway: {auth: {mode: "trusted-proxy"}}}`:           "is not supported",
-		`{gateway: {auth: {mode: "password"}}}`:                "gateway.auth.password is empty",
-		`{gateway: {auth: {tokn: "a"}}}`:                       `unknown key "tokn"`,
-		`{gateway: {auth: {rateLimit: {maxAttempts: 0}}}}`:     "above zero",
-		`{gateway: {nodes: {commands: {deny: "system.run"}}}}`: "deny",
-		`{gateway: {nodes: {denyCommands: []}}}`:               "now spelled",
-		`{gateway: {roles: {}}}`:                               "cannot enforce",
-		`{gateway: {tls: {enabled: true}}}`:                    "needs certPath",
-		`{gateway: {bind: "tailnet"}}`:                         `cannot bind "tailnet"`,
+		`{gateway: `:                                                       "openclaw.json",
+		`{gateway: {auth: {token: ""}}}`:                                   "gateway.auth.token is empty",
+		`{gateway: {auth: {token: {source: "exec"}}}}`:                     `only to the source "env"`,
+		`{gateway: {auth: {mode: "trusted-proxy"}}}`:                       "is not supported",
+		`{gateway: {auth: {mode: "password"}}}`:                            "gateway.auth.password is empty",
+		`{gateway: {auth: {tokn: "a"}}}`:                                   `unknown key "tokn"`,
+		`{gateway: {auth: {rateLimit: {maxAttempts: 0}}}}`:                 "above zero",
+		`{gateway: {nodes: {commands: {deny: "system.run"}}}}`:             "deny",
+		`{gateway: {nodes: {denyCommands: []}}}`:                           "now spelled",
+		`{agents: {defaults: {model: "a/b", heartbeat: {every: "soon"}}}}`: `"soon"`,
+		`{gateway: {roles: {}}}`:                                           "cannot enforce",
+		`{gateway: {tls: {enabled: true}}}`:                                "needs certPath",
+		`{gateway: {bind: "tailnet"}}`:                                     `cannot bind "tailnet"`,
 	} {
 		g := gatewaytest.New(t, clitest.Files{"openclaw.json": text})
 		contains(t, said(g.Run("serve")), "1 ", want)

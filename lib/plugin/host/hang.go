@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"ockit/lib/interrupt"
 	"ockit/lib/jscompat"
 )
 
@@ -19,6 +20,9 @@ const hungFolder = cacheFolder + "/hung"
 const slowAfter = 2 * time.Second
 
 var errHung = errors.New("it did not register last time, so nothing waits for it: `oc-gateway plugins reload` tries again")
+
+// ErrInterrupted is the error of a Load that was waiting for a plugin when a signal came.
+var ErrInterrupted = errors.New("interrupted while a plugin was registering")
 
 // Retry has the next Load wait for the plugins that hung before.
 func (h *Host) Retry() {
@@ -43,7 +47,14 @@ func (p *Plugin) runUnlessHung() error {
 		log.New(os.Stderr, log.Prefix(), log.Flags()).Printf("plugin %s: waiting up to %v for it to register", p.ID, h.opts.Patience)
 	})
 	defer notice.Stop()
+	signalled, release := interrupt.Hold()
+	defer release()
+	uninterrupted := context.AfterFunc(signalled, func() { p.end(ErrInterrupted) })
 	err := p.run()
+	if !uninterrupted() {
+		p.unload()
+		return ErrInterrupted
+	}
 	if errors.Is(err, errNoReport) {
 		h.hung.Store(form, true)
 		_ = writePrivate(p.hungPath(), []byte(form)) // without it the next start waits again

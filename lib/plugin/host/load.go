@@ -39,6 +39,11 @@ func (s *set) running() (plugins []*Plugin) {
 	return plugins
 }
 
+func (s *set) runningNotIn(other *set) []*Plugin {
+	shared := other.running()
+	return slices.DeleteFunc(s.running(), func(p *Plugin) bool { return slices.Contains(shared, p) })
+}
+
 // member returns the earlier form of p. One whose manifest is broken has lost its id, and is known by its folder.
 func (s *set) member(p *plugin.Plugin) member {
 	same := func(m member) bool { return m.found.ID == p.ID || p.Status == plugin.Failed && m.found.Root == p.Root }
@@ -67,6 +72,7 @@ func (h *Host) load(cfg *config.Config) error {
 	}
 	if len(next.settings.Plugins.Load.Paths) > 0 {
 		if err := h.gather(cfg, old, next); err != nil {
+			unload(next.runningNotIn(old))
 			return err
 		}
 	}
@@ -77,8 +83,7 @@ func (h *Host) load(cfg *config.Config) error {
 	h.publish(next)
 	h.mu.Unlock()
 
-	kept := next.running()
-	h.retire(old, slices.DeleteFunc(old.running(), func(p *Plugin) bool { return slices.Contains(kept, p) }))
+	h.retire(old, old.runningNotIn(next))
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -100,6 +105,9 @@ func (h *Host) gather(cfg *config.Config, old, next *set) error {
 	for i, p := range found {
 		opening.Go(func() error {
 			next.members[i] = h.open(cfg, next.settings, p, old.member(p))
+			if errors.Is(next.members[i].failure, ErrInterrupted) {
+				return ErrInterrupted
+			}
 			return nil
 		})
 	}
