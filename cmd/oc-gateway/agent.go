@@ -55,7 +55,8 @@ type agentCmd struct {
 }
 
 func (*agentCmd) Help() string {
-	return `The turn runs in this machine's gateway. If there is none, it runs in this process, on the current folder.
+	return `The turn runs in this machine's gateway. If there is none, it runs in this process, on the configured
+workspace or else the current folder.
 A terminal sees the answer as it comes, and a pipe gets only the final reply. It exits 1 if the turn fails.
 
 Examples:

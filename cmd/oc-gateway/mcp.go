@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"ockit/lib/cli"
@@ -44,6 +45,12 @@ Example, for a client's configuration:
 }
 
 func (c *mcpCmd) Run() error {
+	// A client starts us without a shell, so nothing has expanded the "~" in its configuration.
+	for _, path := range []*string{&c.Workspace, &c.Config, &c.StateDir} {
+		if strings.HasPrefix(*path, "~") {
+			*path = config.UserPath(*path)
+		}
+	}
 	k, err := c.open("")
 	if err != nil {
 		return err

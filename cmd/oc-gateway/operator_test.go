@@ -108,3 +108,17 @@ func TestStartThatWaitsForAPluginSaysSoAndCanBeStopped(t *testing.T) {
 	}
 	clitest.Has(t, serve.Stderr(), "!did not register", "!listening")
 }
+
+func TestBrokenConfigurationLocksNoOperatorOut(t *testing.T) {
+	t.Parallel()
+	g := gatewaytest.Start(t, clitest.Files{"openclaw.json": `{gateway: {auth: {token: "configured"}}}`, "token": "configured"})
+	g.Write(clitest.Files{"openclaw.json": "{gateway:"})
+	operates(t, g, 0, []string{"call", "health", "--token-file", g.Root + "/token"}, `"ok":true`)
+	operates(t, g, 1, []string{"call", "health"}, "openclaw.json: line")
+}
+
+func TestMCPExpandsTheHomeFolder(t *testing.T) {
+	t.Parallel()
+	g := gatewaytest.New(t, clitest.Files{"home/notes/": "", "home/mine.json": "{}"})
+	operates(t, g, 0, []string{"mcp", "--workspace", "~/notes", "--config", "~/mine.json"})
+}

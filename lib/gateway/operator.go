@@ -37,7 +37,8 @@ func (t Target) Resolve() (Target, error) {
 		return t, nil
 	}
 	var secret string
-	if !own.Generated {
+	// The configuration is read only if need be, since a gateway runs on while its file is broken.
+	if !own.Generated && (own.URL == "" || t.Secret == "") {
 		if own.URL, secret, err = configured(cmp.Or(t.Config, own.Config), own.URL); err != nil {
 			return t, err
 		}
