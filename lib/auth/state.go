@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -124,13 +125,18 @@ func (s State) Gateways() ([]string, error) {
 	return urls, err
 }
 
+// claimPatience lets a lock that is no longer anyone's come free. If its owner was killed while it started
+// a child, the child shares the lock until its exec.
+const claimPatience = 2 * time.Second
+
 // claim locks dir until it is closed, or returns taken if another process has.
 func claim(dir *safefs.Dir, taken error) error {
-	err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		return taken
+	for begin := time.Now(); time.Since(begin) < claimPatience; time.Sleep(10 * time.Millisecond) {
+		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			return err
+		}
 	}
-	return err
+	return taken
 }
 
 func load(path string, v any) error {

@@ -91,7 +91,7 @@ func (g *Gateway) Run(args ...string) (status int, output string) {
 }
 
 // Launch starts the gateway on a free port, or again after it has ended, and waits until it listens.
-// It is stopped when the test ends, and a test that failed shows its log.
+// It is stopped when the test ends, and a test that failed shows the log of its last one.
 func (g *Gateway) Launch(args ...string) {
 	g.t.Helper()
 	process := clitest.Start(g.t, g.Command(append([]string{"serve", "--workspace", "ws", "--port", "0"}, args...)...))
@@ -100,7 +100,7 @@ func (g *Gateway) Launch(args ...string) {
 		if process.Cmd.Process.Signal(syscall.SIGTERM) == nil && process.Wait() != 0 {
 			g.t.Error("the gateway did not stop cleanly")
 		}
-		if g.t.Failed() || strings.Contains(process.Stderr(), "DATA RACE") {
+		if g.t.Failed() && process == g.Process || strings.Contains(process.Stderr(), "DATA RACE") {
 			g.t.Errorf("the gateway's log:\n%s", process.Stderr())
 		}
 	})
