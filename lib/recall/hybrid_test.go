@@ -145,6 +145,9 @@ func TestEndpointFails(t *testing.T) {
 			if got.Provider != "none" || !strings.Contains(got.Warning, want) || strings.Contains(got.Warning, "sesame") {
 				t.Errorf("got %+v", got)
 			}
+			if done, _ := x.embedding(false); done != nil {
+				<-done // the notes' own request fails too, and must not do so later
+			}
 			m.set(func() { m.broken = nil })
 			if want != "400 Bad Request" { // which may be the question's own fault
 				r.expect(x, "kitten") // the endpoint rests

@@ -128,7 +128,8 @@ func (s *Visits) Find(secret, token string) (*Visit, error) {
 func (s *Visits) End(v *Visit) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	v.end()
+	defer v.end() // last, so that a browser that is told stays signed out after a crash
+	s.visits = slices.DeleteFunc(s.visits, func(other *Visit) bool { return other == v })
 	return s.save()
 }
 
@@ -142,10 +143,11 @@ func (s *Visits) EndAll() (ended int, err error) {
 	}
 	for _, v := range s.visits {
 		if !v.over() {
-			v.end()
+			defer v.end() // as in End
 			ended++
 		}
 	}
+	s.visits = nil
 	return ended, s.save()
 }
 
