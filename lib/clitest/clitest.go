@@ -31,9 +31,15 @@ func Main(m *testing.M, names ...string) {
 	m.Run()
 }
 
+// Race reports whether the tests, and so the binaries, are built with the race detector.
+func Race() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 func build(dir string, names []string) error {
 	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", dir+"/")
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if Race() {
 		cmd.Args = append(cmd.Args, "-race")
 	}
 	for _, name := range names {

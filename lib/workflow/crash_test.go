@@ -20,7 +20,10 @@ import (
 
 // A plugin queues injections, and turns consume them, until the gateway is killed.
 func TestKillsLoseAndRepeatNoInjection(t *testing.T) {
-	const kills = 200
+	kills := 200
+	if clitest.Race() {
+		kills = 15 // each takes seconds there
+	}
 	r := start(t, func(*modeltest.Request) modeltest.Reply { return modeltest.Say("ok") })
 	random := rand.New(rand.NewPCG(9, 4))
 	acknowledged := map[string]bool{} // by text, of all that were offered
